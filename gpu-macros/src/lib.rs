@@ -1,0 +1,3 @@
+//! The compiler behind `gpu-runtime`'s attributes. Depend on `gpu-runtime`, which re-exports them.
+
+#![forbid(unsafe_code)]
