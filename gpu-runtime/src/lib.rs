@@ -5,6 +5,8 @@ extern crate self as gpu_runtime;
 
 mod element;
 mod fault;
+#[allow(dead_code, unused_imports)]
+mod math;
 
 pub use element::DeviceType;
 pub use fault::{Fault, FaultKind};
