@@ -75,7 +75,10 @@ class Fit:
             loads = [m * t for m, t in zip(masses, targets, strict=True)]
             free = range(len(fixed), self.terms)
             matrix = [[moments[i + j] for j in free] for i in free]
-            right = [mp.fdot(loads, powers[i]) - mp.fdot(zip(fixed, moments[i:], strict=False)) for i in free]
+            right = [
+                mp.fdot(loads, powers[i]) - mp.fdot(zip(fixed, moments[i:], strict=False))
+                for i in free
+            ]
             return fixed + list(mp.lu_solve(matrix, right))
 
         def errors(coefficients: list[Real]) -> list[Real]:
@@ -154,8 +157,198 @@ def trigonometric_fits(kind: str) -> Iterator[Fit]:
     yield odd_fit("tan", kind, 7 if single else 14, "tan", end)
 
 
+def inverse_trigonometric_fits(kind: str) -> Iterator[Fit]:
+    single = kind == "f32"
+    yield odd_fit("asin", kind, 5 if single else 13, "asin", mp.mpf(0.5))
+    yield odd_fit("atan", kind, 6 if single else 13, "atan", mp.mpf(0.5625))
+
+
+def exponential_fits(kind: str) -> Iterator[Fit]:
+    single = kind == "f32"
+    end = mp.ln2 / 2 + 0.0001
+    yield Fit(
+        "exp",
+        kind,
+        6 if single else 11,
+        "(e^x - 1 - x) / x^2",
+        (-end, end),
+        lambda x: (mp.expm1(x) - x) / x**2,
+        lambda x: x**2 / mp.expm1(x),
+    )
+    yield odd_fit("sinh", kind, 3 if single else 5, "sinh", end)
+    yield Fit(
+        "cosh",
+        kind,
+        3 if single else 5,
+        "(cosh(r) - 1) / r^2, x = r^2",
+        (0, end**2),
+        lambda x: (mp.cosh(mp.sqrt(x)) - 1) / x,
+        lambda x: x,
+    )
+
+
+def logarithm_fits(kind: str) -> Iterator[Fit]:
+    yield Fit(
+        "ln",
+        kind,
+        9 if kind == "f32" else 21,
+        "(ln(1 + x) - x) / x^2",
+        (mp.sqrt(0.5) - 1, mp.sqrt(2) - 1),
+        lambda x: (mp.log1p(x) - x) / x**2,
+        lambda x: x**2 / mp.log1p(x),
+    )
+    if kind == "f64":
+        yield Fit(
+            "precise_ln",
+            kind,
+            7,
+            "2 (atanh(s) - s - s^3 / 3) / s^5, x = s^2",
+            (0, (3 - mp.sqrt(8)) ** 2),
+            lambda x: 2 * (mp.atanh(mp.sqrt(x)) - mp.sqrt(x) - x**1.5 / 3) / x**2.5,
+            lambda x: x**2 / 2,
+        )
+
+
+def power_fits(kind: str) -> Iterator[Fit]:
+    if kind == "f32":
+        yield Fit("inverse_cbrt", kind, 6, "x^(-1/3)", (1, 2), lambda x: 1 / mp.cbrt(x), mp.cbrt)
+        return
+    # `powf_f32` works in f64, but needs only some of its bits.
+    yield Fit(
+        "short_log2",
+        kind,
+        13,
+        "log2(1 + x) / x",
+        (mp.sqrt(0.5) - 1, mp.sqrt(2) - 1),
+        lambda x: mp.log(1 + x, 2) / x,
+        lambda x: x / mp.log(1 + x, 2),
+    )
+    yield Fit(
+        "short_exp2",
+        kind,
+        7,
+        "(2^x - 1) / x",
+        (-0.5, 0.5),
+        lambda x: (2**x - 1) / x,
+        lambda x: x / 2**x,
+    )
+
+
+def error_function_fits(kind: str) -> Iterator[Fit]:
+    single = kind == "f32"
+    yield Fit(
+        "erf_small",
+        kind,
+        7 if single else 13,
+        "erf(a) / a - 1, x = a^2",
+        (0, 1),
+        lambda x: mp.erf(mp.sqrt(x)) / mp.sqrt(x) - 1,
+        lambda x: mp.sqrt(x) / mp.erf(mp.sqrt(x)),
+    )
+    # erf hardly depends on the far end, but the fit must not run wild there.
+    floor = 1e-6 if single else 1e-14
+    yield Fit(
+        "erf_large",
+        kind,
+        7 if single else 19,
+        "ln(erfc(1 + x))",
+        (0, 3 if single else 5),
+        lambda x: mp.log(mp.erfc(1 + x)),
+        lambda x: mp.erfc(1 + x) + floor,
+    )
+
+    def scaled_erfc(t: Real) -> Real:
+        a = 3 * t / (1 - t)
+        return (1 + 2 * a) * mp.exp(a * a) * mp.erfc(a)
+
+    # Around t = 3/4 the terms hardly cancel.
+    end = 10.5 if single else 27.5
+    yield Fit(
+        "erfc",
+        kind,
+        10 if single else 23,
+        "((1 + 2a) e^(a^2) erfc(a) - 1) / t, t = a / (a + 3), x = t - 3/4",
+        (-0.75, end / (end + 3) - 0.75),
+        lambda x: (scaled_erfc(x + 0.75) - 1) / (x + 0.75),
+        lambda x: (x + 0.75) / scaled_erfc(x + 0.75),
+    )
+
+
+def normal_quantile(w: Real) -> Real:
+    """The positive z whose normal probability p has `-ln(4 p (1 - p)) = w`."""
+    log_tails = -w - mp.log1p(mp.sqrt(-mp.expm1(-w)))
+    return mp.findroot(lambda z: mp.log(mp.erfc(z / mp.sqrt(2))) - log_tails, mp.sqrt(2 * w))
+
+
+def quantile_fits(kind: str) -> Iterator[Fit]:
+    single = kind == "f32"
+
+    @cache
+    def slope(w: Real) -> Real:
+        return 2 * normal_quantile(w) / mp.sqrt(-mp.expm1(-w))
+
+    yield Fit(
+        "ppf_centre",
+        kind,
+        9 if single else 20,
+        "(norm_ppf(p) / (p - 1/2) - sqrt(2π)) / x, x = -ln(4p (1 - p))",
+        (0, 4),
+        lambda x: (slope(x) - mp.sqrt(2 * mp.pi)) / x,
+        lambda x: x / slope(x),
+    )
+    yield Fit(
+        "ppf_shoulder",
+        kind,
+        9 if single else 24,
+        "s - |norm_ppf(p)|, s^2 = -2 ln(4p (1 - p)), x = s - 4",
+        (mp.sqrt(8) - 4, 2),
+        lambda x: x + 4 - normal_quantile((x + 4) ** 2 / 2),
+        lambda x: 1 / (x + 4),
+    )
+    largest = mp.sqrt(2 * mp.ln2 * (149 if single else 1074))
+    yield Fit(
+        "ppf_tail",
+        kind,
+        5 if single else 25,
+        "s - |norm_ppf(p)|, s^2 = -2 ln(4p (1 - p)), x = s^(-1/2) - 1/4",
+        (largest**-0.5 - 0.25, 6**-0.5 - 0.25),
+        lambda x: (x + 0.25) ** -2 - normal_quantile((x + 0.25) ** -4 / 2),
+        lambda x: (x + 0.25) ** 2,
+    )
+
+
+def gamma_fits(kind: str) -> Iterator[Fit]:
+    if kind == "f32":
+        return
+    yield Fit(
+        "ln_gamma",
+        kind,
+        18,
+        "(ln Γ(2 + x) - (1 - γ) x) / x^2",
+        (-0.5, 0.5),
+        lambda x: (mp.loggamma(2 + x) - (1 - mp.euler) * x) / x**2,
+        lambda x: x**2 / mp.loggamma(2 + x),
+    )
+
+    def stirling(x: Real) -> Real:
+        a = 1 / mp.sqrt(x)
+        return a * (mp.loggamma(a) - (a - 0.5) * mp.log(a) + a - mp.log(2 * mp.pi) / 2)
+
+    formula = "a (ln Γ(a) - (a - 1/2) ln a + a - ln(2π) / 2), x = a^-2"
+    yield Fit("stirling", kind, 6, formula, (0, 1 / 64), stirling, mp.sqrt)
+
+
 def fits() -> Iterator[Fit]:
-    for family in (trigonometric_fits,):
+    for family in (
+        trigonometric_fits,
+        inverse_trigonometric_fits,
+        exponential_fits,
+        logarithm_fits,
+        power_fits,
+        error_function_fits,
+        quantile_fits,
+        gamma_fits,
+    ):
         for kind in PRECISION:
             yield from family(kind)
 
@@ -198,7 +391,19 @@ def constants() -> Iterator[str]:
     for kind, bits in PRECISION.items():
         doc = "π/2 in positive parts, so that subtracting zero times each keeps the sign of a zero."
         yield split("QUARTER_TURN", kind, doc, mp.pi / 2, [bits, bits])
-    yield pair("HALF_PI", "f64", "π/2.", mp.pi / 2)
+        doc = "π/2, with a head that can be tripled exactly."
+        yield split("HALF_PI", kind, doc, mp.pi / 2, [bits - 2])
+        short = bits - (9 if kind == "f32" else 12)
+        doc = "with a head so short that its product with any exponent is exact."
+        yield split("LN_2", kind, f"ln 2, {doc}", +mp.ln2, [short])
+        yield split("LOG10_2", kind, f"log10 2, {doc}", mp.log10(2), [short])
+        yield pair("LOG2_E", kind, "log2 e.", 1 / mp.ln2)
+        yield pair("LOG10_E", kind, "log10 e.", 1 / mp.ln10)
+        yield pair("SQRT_HALF", kind, "sqrt(1/2).", mp.sqrt(0.5))
+        yield pair("SQRT_TAU", kind, "sqrt(2π).", mp.sqrt(2 * mp.pi))
+    yield pair("TWO_THIRDS", "f64", "2/3.", mp.mpf(2) / 3)
+    yield pair("GAMMA_SLOPE", "f64", "1 - γ, the slope of ln Γ at 2.", 1 - mp.euler)
+    yield pair("STIRLING", "f64", "(ln(2π) - 1) / 2.", (mp.log(2 * mp.pi) - 1) / 2)
     yield two_over_pi_bits()
 
 

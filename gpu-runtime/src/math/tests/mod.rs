@@ -1,0 +1,4 @@
+mod accuracy;
+mod catalogue;
+mod exact;
+mod samples;
