@@ -22,7 +22,7 @@ mp.dps = 100
 
 MATH = Path(__file__).resolve().parent.parent / "gpu-runtime/src/math"
 HEADER = "//!\n//! Written by `tools/coefficients.py`: edit that script, not this file.\n"
-ATTRIBUTES = "#[inline(always)]"
+ATTRIBUTES = "#[inline(always)]\n#[crate::library]"
 PRECISION = {"f32": 24, "f64": 53}
 NODES = 160
 LAWSON_STEPS = 12

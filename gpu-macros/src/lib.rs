@@ -1,3 +1,61 @@
 //! The compiler behind `gpu-runtime`'s attributes. Depend on `gpu-runtime`, which re-exports them.
+//!
+//! Each function goes the same way: `lower` turns syn's syntax into a `tree` or refuses it, `cuda`
+//! writes the tree as CUDA C, and `twin` writes it as the Rust that the CPU targets run.
 
 #![forbid(unsafe_code)]
+
+mod callable;
+mod cuda;
+mod derive;
+mod device;
+mod effects;
+mod errors;
+mod function;
+mod lower;
+mod methods;
+mod options;
+mod tokens;
+mod tree;
+mod twin;
+mod vectorize;
+
+use proc_macro::TokenStream;
+
+/// Makes a function of scalars callable over whole arrays, on any target.
+///
+/// The function stays callable as it is, and gains `map`, `map_into`, `map_inplace`, `on` and
+/// `cuda_source` under its own name.
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `T = [f32, f64]` | One instance for each listed type. Every type parameter needs a list. |
+/// | `target = "gpu"` | Where it runs by default: `"cpu"`, `"parallel"`, `"gpu"` or `"auto"`. |
+/// | `fastmath` | Lets the GPU fuse and approximate, so that its bits may differ from the CPU's. |
+#[proc_macro_attribute]
+pub fn vectorize(options: TokenStream, item: TokenStream) -> TokenStream {
+    tokens::within_limits(item.into(), |item| vectorize::expand(options.into(), item)).into()
+}
+
+/// Makes a function, or the methods of an `impl` block, callable from annotated code.
+///
+/// A generic function lists its types, as in `#[device(T = [f32, f64])]`.
+#[proc_macro_attribute]
+pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
+    tokens::within_limits(item.into(), |item| device::expand(options.into(), item)).into()
+}
+
+/// Makes a plain struct or a fieldless enum usable as an element, an argument or a local.
+///
+/// A struct's fields must be element types themselves. An enum needs a variant whose value is zero.
+#[proc_macro_derive(DeviceType)]
+pub fn derive_device_type(item: TokenStream) -> TokenStream {
+    derive::expand(item.into()).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// `#[device]` for the maths library, whose functions cannot fault and so need no twin to run.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn library(_: TokenStream, item: TokenStream) -> TokenStream {
+    device::expand_library(item.into()).into()
+}

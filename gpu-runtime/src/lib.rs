@@ -3,11 +3,17 @@
 // The attributes name this crate, also where it uses them on its own maths library.
 extern crate self as gpu_runtime;
 
+mod complex;
 mod element;
 mod fault;
-#[allow(dead_code, unused_imports)]
+#[doc(hidden)]
+pub mod lang;
 mod math;
+pub mod special;
+
+use gpu_macros::library;
 
 pub use element::DeviceType;
 pub use fault::{Fault, FaultKind};
+pub use gpu_macros::{DeviceType, device, vectorize};
 pub use {ndarray, num_complex};

@@ -7,6 +7,7 @@ const ROUNDER_F64: f64 = 6_755_399_441_055_744.0;
 
 /// The integer nearest to `a * b`, which must be below 2^22, as a float and modulo 2^32.
 #[inline(always)]
+#[crate::library]
 pub fn round_product_f32(a: f32, b: f32) -> (f32, i32) {
     let shifted = a.mul_add(b, ROUNDER_F32);
     (shifted - ROUNDER_F32, shifted.to_bits().wrapping_sub(ROUNDER_F32.to_bits()) as i32)
@@ -14,6 +15,7 @@ pub fn round_product_f32(a: f32, b: f32) -> (f32, i32) {
 
 /// The integer nearest to `a * b`, which must be below 2^51, as a float and modulo 2^32.
 #[inline(always)]
+#[crate::library]
 pub fn round_product_f64(a: f64, b: f64) -> (f64, i32) {
     let shifted = a.mul_add(b, ROUNDER_F64);
     (shifted - ROUNDER_F64, shifted.to_bits() as i32)
@@ -21,30 +23,35 @@ pub fn round_product_f64(a: f64, b: f64) -> (f64, i32) {
 
 /// `-x` if `n` is odd, else `x`.
 #[inline(always)]
+#[crate::library]
 pub fn negate_if_odd_f32(x: f32, n: i32) -> f32 {
     f32::from_bits(x.to_bits() ^ ((n as u32) << 31))
 }
 
 /// `-x` if `n` is odd, else `x`.
 #[inline(always)]
+#[crate::library]
 pub fn negate_if_odd_f64(x: f64, n: i32) -> f64 {
     f64::from_bits(x.to_bits() ^ ((n as u64) << 63))
 }
 
 /// 2^k, for `-126 <= k <= 127`.
 #[inline(always)]
+#[crate::library]
 pub fn power_of_two_f32(k: i32) -> f32 {
     f32::from_bits((k.wrapping_add(127) as u32) << 23)
 }
 
 /// 2^k, for `-1022 <= k <= 1023`.
 #[inline(always)]
+#[crate::library]
 pub fn power_of_two_f64(k: i32) -> f64 {
     f64::from_bits((k.wrapping_add(1023) as u64) << 52)
 }
 
 /// `x 2^k`, for `x` near 1 and `|k| <= 240`. Only the second step can round or overflow.
 #[inline(always)]
+#[crate::library]
 pub fn scale_f32(x: f32, k: i32) -> f32 {
     let half = k >> 1;
     x * power_of_two_f32(half) * power_of_two_f32(k.wrapping_sub(half))
@@ -52,6 +59,7 @@ pub fn scale_f32(x: f32, k: i32) -> f32 {
 
 /// `x 2^k`, for `x` near 1 and `|k| <= 2000`. Only the second step can round or overflow.
 #[inline(always)]
+#[crate::library]
 pub fn scale_f64(x: f64, k: i32) -> f64 {
     let half = k >> 1;
     x * power_of_two_f64(half) * power_of_two_f64(k.wrapping_sub(half))
@@ -59,6 +67,7 @@ pub fn scale_f64(x: f64, k: i32) -> f64 {
 
 /// `(k, m)` with `x = m 2^k` and `start <= m < 2 start`, for a finite `x > 0`.
 #[inline(always)]
+#[crate::library]
 pub fn split_exponent_f32(x: f32, start: f32) -> (i32, f32) {
     let subnormal = x < f32::MIN_POSITIVE;
     let bits = (if subnormal { x * power_of_two_f32(24) } else { x }).to_bits();
@@ -69,6 +78,7 @@ pub fn split_exponent_f32(x: f32, start: f32) -> (i32, f32) {
 
 /// `(k, m)` with `x = m 2^k` and `start <= m < 2 start`, for a finite `x > 0`.
 #[inline(always)]
+#[crate::library]
 pub fn split_exponent_f64(x: f64, start: f64) -> (i32, f64) {
     let subnormal = x < f64::MIN_POSITIVE;
     let bits = (if subnormal { x * power_of_two_f64(54) } else { x }).to_bits();
@@ -79,6 +89,7 @@ pub fn split_exponent_f64(x: f64, start: f64) -> (i32, f64) {
 
 /// `x` limited to `low..=high`. Unlike `min` and `max`, this keeps a NaN.
 #[inline(always)]
+#[crate::library]
 pub fn limit_f32(x: f32, low: f32, high: f32) -> f32 {
     let x = if x < low { low } else { x };
     if x > high { high } else { x }
@@ -86,6 +97,7 @@ pub fn limit_f32(x: f32, low: f32, high: f32) -> f32 {
 
 /// `x` limited to `low..=high`. Unlike `min` and `max`, this keeps a NaN.
 #[inline(always)]
+#[crate::library]
 pub fn limit_f64(x: f64, low: f64, high: f64) -> f64 {
     let x = if x < low { low } else { x };
     if x > high { high } else { x }

@@ -20,6 +20,7 @@ use super::polynomials::{
 
 /// The error function.
 #[inline(always)]
+#[crate::library]
 pub fn erf_f32(x: f32) -> f32 {
     let a = x.abs();
     let near = a.mul_add(erf_small_poly_f32(a * a), a);
@@ -29,6 +30,7 @@ pub fn erf_f32(x: f32) -> f32 {
 
 /// The error function.
 #[inline(always)]
+#[crate::library]
 pub fn erf_f64(x: f64) -> f64 {
     let a = x.abs();
     let near = a.mul_add(erf_small_poly_f64(a * a), a);
@@ -39,6 +41,7 @@ pub fn erf_f64(x: f64) -> f64 {
 /// `erfc(a + a_lo) / 2^halvings`, for `0 <= a <= 10.5`. The caller supplies the square as a
 /// pair, because the exponential magnifies any error in it.
 #[inline(always)]
+#[crate::library]
 fn upper_tail_f32(a: f32, a_lo: f32, square: f32, square_lo: f32, halvings: i32) -> f32 {
     let t = a / (a + 3.0);
     let (above, above_lo) = ordered_sum_f32(1.0, t * erfc_poly_f32(t - 0.75));
@@ -51,6 +54,7 @@ fn upper_tail_f32(a: f32, a_lo: f32, square: f32, square_lo: f32, halvings: i32)
 /// `erfc(a + a_lo) / 2^halvings`, for `0 <= a <= 27.5`. The caller supplies the square as a
 /// pair, because the exponential magnifies any error in it.
 #[inline(always)]
+#[crate::library]
 fn upper_tail_f64(a: f64, a_lo: f64, square: f64, square_lo: f64, halvings: i32) -> f64 {
     let t = a / (a + 3.0);
     let (above, above_lo) = ordered_sum_f64(1.0, t * erfc_poly_f64(t - 0.75));
@@ -62,6 +66,7 @@ fn upper_tail_f64(a: f64, a_lo: f64, square: f64, square_lo: f64, halvings: i32)
 
 /// 1 - erf(x), accurate for large `x`.
 #[inline(always)]
+#[crate::library]
 pub fn erfc_f32(x: f32) -> f32 {
     let a = limit_f32(x.abs(), 0.0, 10.5);
     let (square, square_lo) = exact_product_f32(a, a);
@@ -71,6 +76,7 @@ pub fn erfc_f32(x: f32) -> f32 {
 
 /// 1 - erf(x), accurate for large `x`.
 #[inline(always)]
+#[crate::library]
 pub fn erfc_f64(x: f64) -> f64 {
     let a = limit_f64(x.abs(), 0.0, 27.5);
     let (square, square_lo) = exact_product_f64(a, a);
@@ -80,6 +86,7 @@ pub fn erfc_f64(x: f64) -> f64 {
 
 /// The probability that a standard normal variable is below `x`.
 #[inline(always)]
+#[crate::library]
 pub fn norm_cdf_f32(x: f32) -> f32 {
     let z = limit_f32(x.abs(), 0.0, 14.5);
     let (a, a_lo) = exact_product_f32(z, SQRT_HALF_HI_F32);
@@ -90,6 +97,7 @@ pub fn norm_cdf_f32(x: f32) -> f32 {
 
 /// The probability that a standard normal variable is below `x`.
 #[inline(always)]
+#[crate::library]
 pub fn norm_cdf_f64(x: f64) -> f64 {
     let z = limit_f64(x.abs(), 0.0, 38.75);
     let (a, a_lo) = exact_product_f64(z, SQRT_HALF_HI_F64);
@@ -100,6 +108,7 @@ pub fn norm_cdf_f64(x: f64) -> f64 {
 
 /// The inverse of the standard normal CDF.
 #[inline(always)]
+#[crate::library]
 pub fn norm_ppf_f32(p: f32) -> f32 {
     // Both tails and the centre are smooth in w = -ln(4p (1 - p)).
     let (rest, rest_lo) = ordered_sum_f32(1.0, -p);
@@ -127,6 +136,7 @@ pub fn norm_ppf_f32(p: f32) -> f32 {
 
 /// The inverse of the standard normal CDF.
 #[inline(always)]
+#[crate::library]
 pub fn norm_ppf_f64(p: f64) -> f64 {
     // Both tails and the centre are smooth in w = -ln(4p (1 - p)).
     let (rest, rest_lo) = ordered_sum_f64(1.0, -p);

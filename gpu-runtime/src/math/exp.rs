@@ -12,6 +12,7 @@ use super::polynomials::{exp_poly_f32, exp_poly_f64};
 
 /// `(k, r, r_lo)` with `x = k ln 2 + r + r_lo`. `r_lo` is small, but not below `r`'s last place.
 #[inline(always)]
+#[crate::library]
 pub fn reduce_exponent_f32(x: f32) -> (i32, f32, f32) {
     let (n, k) = round_product_f32(x, LOG2_E_HI_F32);
     (k, n.mul_add(-LN_2_HI_F32, x), n * -LN_2_LO_F32)
@@ -19,6 +20,7 @@ pub fn reduce_exponent_f32(x: f32) -> (i32, f32, f32) {
 
 /// `(k, r, r_lo)` with `x = k ln 2 + r + r_lo`. `r_lo` is small, but not below `r`'s last place.
 #[inline(always)]
+#[crate::library]
 pub fn reduce_exponent_f64(x: f64) -> (i32, f64, f64) {
     let (n, k) = round_product_f64(x, LOG2_E_HI_F64);
     (k, n.mul_add(-LN_2_HI_F64, x), n * -LN_2_LO_F64)
@@ -26,6 +28,7 @@ pub fn reduce_exponent_f64(x: f64) -> (i32, f64, f64) {
 
 /// `e^(r + r_lo) - 1 - r`, for a reduced argument.
 #[inline(always)]
+#[crate::library]
 fn exp_tail_f32(r: f32, r_lo: f32) -> f32 {
     let sum = r + r_lo;
     (sum * sum).mul_add(exp_poly_f32(sum), r_lo)
@@ -33,6 +36,7 @@ fn exp_tail_f32(r: f32, r_lo: f32) -> f32 {
 
 /// `e^(r + r_lo) - 1 - r`, for a reduced argument.
 #[inline(always)]
+#[crate::library]
 fn exp_tail_f64(r: f64, r_lo: f64) -> f64 {
     let sum = r + r_lo;
     (sum * sum).mul_add(exp_poly_f64(sum), r_lo)
@@ -41,6 +45,7 @@ fn exp_tail_f64(r: f64, r_lo: f64) -> f64 {
 /// `(k, m, m_lo)` with `e^(x + x_lo) = (m + m_lo) 2^k`, for `|x| <= 160`.
 /// `m` is near 1, and `m_lo` is less than a tenth of it.
 #[inline(always)]
+#[crate::library]
 pub fn exp_parts_f32(x: f32, x_lo: f32) -> (i32, f32, f32) {
     let (k, r, r_lo) = reduce_exponent_f32(x);
     let (m, m_lo) = ordered_sum_f32(1.0, r);
@@ -50,6 +55,7 @@ pub fn exp_parts_f32(x: f32, x_lo: f32) -> (i32, f32, f32) {
 /// `(k, m, m_lo)` with `e^(x + x_lo) = (m + m_lo) 2^k`, for `|x| <= 1300`.
 /// `m` is near 1, and `m_lo` is less than a tenth of it.
 #[inline(always)]
+#[crate::library]
 pub fn exp_parts_f64(x: f64, x_lo: f64) -> (i32, f64, f64) {
     let (k, r, r_lo) = reduce_exponent_f64(x);
     let (m, m_lo) = ordered_sum_f64(1.0, r);
@@ -58,6 +64,7 @@ pub fn exp_parts_f64(x: f64, x_lo: f64) -> (i32, f64, f64) {
 
 /// e^x.
 #[inline(always)]
+#[crate::library]
 pub fn exp_f32(x: f32) -> f32 {
     let (k, r, r_lo) = reduce_exponent_f32(limit_f32(x, -105.0, 89.0));
     scale_f32(1.0 + (r + exp_tail_f32(r, r_lo)), k)
@@ -65,6 +72,7 @@ pub fn exp_f32(x: f32) -> f32 {
 
 /// e^x.
 #[inline(always)]
+#[crate::library]
 pub fn exp_f64(x: f64) -> f64 {
     let (k, r, r_lo) = reduce_exponent_f64(limit_f64(x, -746.0, 710.0));
     scale_f64(1.0 + (r + exp_tail_f64(r, r_lo)), k)
@@ -72,6 +80,7 @@ pub fn exp_f64(x: f64) -> f64 {
 
 /// 2^x.
 #[inline(always)]
+#[crate::library]
 pub fn exp2_f32(x: f32) -> f32 {
     let x = limit_f32(x, -151.0, 128.0);
     let (n, k) = round_product_f32(x, 1.0);
@@ -81,6 +90,7 @@ pub fn exp2_f32(x: f32) -> f32 {
 
 /// 2^x.
 #[inline(always)]
+#[crate::library]
 pub fn exp2_f64(x: f64) -> f64 {
     let x = limit_f64(x, -1076.0, 1024.0);
     let (n, k) = round_product_f64(x, 1.0);
@@ -90,6 +100,7 @@ pub fn exp2_f64(x: f64) -> f64 {
 
 /// `(k, m, m_lo)` with `e^x - 1 = (m + m_lo) 2^k`, for `-20 <= x <= 89`.
 #[inline(always)]
+#[crate::library]
 pub fn exp_m1_parts_f32(x: f32) -> (i32, f32, f32) {
     let (k, r, r_lo) = reduce_exponent_f32(x);
     let (lead, lead_lo) = exact_sum_f32(1.0, -power_of_two_f32(k.min(100).wrapping_neg()));
@@ -99,6 +110,7 @@ pub fn exp_m1_parts_f32(x: f32) -> (i32, f32, f32) {
 
 /// `(k, m, m_lo)` with `e^x - 1 = (m + m_lo) 2^k`, for `-40 <= x <= 710`.
 #[inline(always)]
+#[crate::library]
 pub fn exp_m1_parts_f64(x: f64) -> (i32, f64, f64) {
     let (k, r, r_lo) = reduce_exponent_f64(x);
     let (lead, lead_lo) = exact_sum_f64(1.0, -power_of_two_f64(k.min(100).wrapping_neg()));
@@ -108,6 +120,7 @@ pub fn exp_m1_parts_f64(x: f64) -> (i32, f64, f64) {
 
 /// e^x - 1, accurate near zero.
 #[inline(always)]
+#[crate::library]
 pub fn exp_m1_f32(x: f32) -> f32 {
     let (k, m, m_lo) = exp_m1_parts_f32(limit_f32(x, -20.0, 89.0));
     scale_f32(m + m_lo, k).copysign(x)
@@ -115,6 +128,7 @@ pub fn exp_m1_f32(x: f32) -> f32 {
 
 /// e^x - 1, accurate near zero.
 #[inline(always)]
+#[crate::library]
 pub fn exp_m1_f64(x: f64) -> f64 {
     let (k, m, m_lo) = exp_m1_parts_f64(limit_f64(x, -40.0, 710.0));
     scale_f64(m + m_lo, k).copysign(x)

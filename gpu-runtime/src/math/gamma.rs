@@ -8,6 +8,7 @@ use super::trig::sin_reduced_f64;
 
 /// `ln Γ(a)` as a pair, by Stirling's series, for `a >= 8`.
 #[inline(always)]
+#[crate::library]
 fn stirling(a: f64) -> (f64, f64) {
     // (a - 1/2) (ln a - 1) overflows only where the result does.
     let (log, log_lo) = precise_ln(a);
@@ -21,6 +22,7 @@ fn stirling(a: f64) -> (f64, f64) {
 
 /// `ln |Γ(x)|` for a fraction `x < -20`, from `Γ(x) Γ(-x) = -π / (x sin πx)`.
 #[inline(always)]
+#[crate::library]
 fn reflect(x: f64) -> f64 {
     let quarter_turns = (x + x).round_ties_even();
     let r = quarter_turns.mul_add(-0.5, x) * std::f64::consts::PI;
@@ -33,6 +35,7 @@ fn reflect(x: f64) -> f64 {
 
 /// `ln |Γ(x)|` for `-20 <= x <= 8`, by stepping `Γ(x + 1) = x Γ(x)` to within 1/2 of 2.
 #[inline(always)]
+#[crate::library]
 fn recur(x: f64) -> f64 {
     let n = x.round_ties_even();
     let t = x - n;
@@ -58,6 +61,7 @@ fn recur(x: f64) -> f64 {
 
 /// ln |Γ(x)|.
 #[inline(always)]
+#[crate::library]
 pub fn ln_gamma_f64(x: f64) -> f64 {
     if x.is_nan() {
         x
@@ -76,6 +80,7 @@ pub fn ln_gamma_f64(x: f64) -> f64 {
 
 /// ln |Γ(x)|.
 #[inline(always)]
+#[crate::library]
 pub fn ln_gamma_f32(x: f32) -> f32 {
     ln_gamma_f64(x as f64) as f32
 }

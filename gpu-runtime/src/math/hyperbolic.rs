@@ -16,6 +16,7 @@ const TINY_F64: f64 = 1.0 / 268_435_456.0;
 
 /// `(e^|x| + sign e^-|x|) / 2`.
 #[inline(always)]
+#[crate::library]
 fn half_exp_sum_f32(x: f32, sign: f32) -> f32 {
     let (k, r, r_lo) = reduce_exponent_f32(limit_f32(x.abs(), 0.0, 90.0));
     // The result is 2^(k - 1) ((1 + w) cosh r + (1 - w) sinh r), which needs no division.
@@ -31,6 +32,7 @@ fn half_exp_sum_f32(x: f32, sign: f32) -> f32 {
 
 /// `(e^|x| + sign e^-|x|) / 2`.
 #[inline(always)]
+#[crate::library]
 fn half_exp_sum_f64(x: f64, sign: f64) -> f64 {
     let (k, r, r_lo) = reduce_exponent_f64(limit_f64(x.abs(), 0.0, 711.0));
     // The result is 2^(k - 1) ((1 + w) cosh r + (1 - w) sinh r), which needs no division.
@@ -46,6 +48,7 @@ fn half_exp_sum_f64(x: f64, sign: f64) -> f64 {
 
 /// The hyperbolic sine.
 #[inline(always)]
+#[crate::library]
 pub fn sinh_f32(x: f32) -> f32 {
     let size = half_exp_sum_f32(x, -1.0);
     if x.abs() < TINY_F32 { x } else { size.copysign(x) }
@@ -53,6 +56,7 @@ pub fn sinh_f32(x: f32) -> f32 {
 
 /// The hyperbolic sine.
 #[inline(always)]
+#[crate::library]
 pub fn sinh_f64(x: f64) -> f64 {
     let size = half_exp_sum_f64(x, -1.0);
     if x.abs() < TINY_F64 { x } else { size.copysign(x) }
@@ -60,18 +64,21 @@ pub fn sinh_f64(x: f64) -> f64 {
 
 /// The hyperbolic cosine.
 #[inline(always)]
+#[crate::library]
 pub fn cosh_f32(x: f32) -> f32 {
     half_exp_sum_f32(x, 1.0)
 }
 
 /// The hyperbolic cosine.
 #[inline(always)]
+#[crate::library]
 pub fn cosh_f64(x: f64) -> f64 {
     half_exp_sum_f64(x, 1.0)
 }
 
 /// The hyperbolic tangent.
 #[inline(always)]
+#[crate::library]
 pub fn tanh_f32(x: f32) -> f32 {
     // (e^2x - 1) / (e^2x + 1), with both sides divided by 2^k.
     let (k, m, m_lo) = exp_m1_parts_f32(2.0 * limit_f32(x.abs(), 0.0, 10.0));
@@ -83,6 +90,7 @@ pub fn tanh_f32(x: f32) -> f32 {
 
 /// The hyperbolic tangent.
 #[inline(always)]
+#[crate::library]
 pub fn tanh_f64(x: f64) -> f64 {
     // (e^2x - 1) / (e^2x + 1), with both sides divided by 2^k.
     let (k, m, m_lo) = exp_m1_parts_f64(2.0 * limit_f64(x.abs(), 0.0, 20.0));
@@ -94,6 +102,7 @@ pub fn tanh_f64(x: f64) -> f64 {
 
 /// `ln(a + sqrt(a^2 + offset))`, for a finite `a >= 0` and an offset of 1 or -1.
 #[inline(always)]
+#[crate::library]
 fn ln_root_sum_f32(a: f32, offset: f32) -> f32 {
     let (square, square_lo) = exact_product_f32(a, a);
     let (inner, inner_lo) = exact_sum_f32(square, offset);
@@ -109,6 +118,7 @@ fn ln_root_sum_f32(a: f32, offset: f32) -> f32 {
 
 /// `ln(a + sqrt(a^2 + offset))`, for a finite `a >= 0` and an offset of 1 or -1.
 #[inline(always)]
+#[crate::library]
 fn ln_root_sum_f64(a: f64, offset: f64) -> f64 {
     let (square, square_lo) = exact_product_f64(a, a);
     let (inner, inner_lo) = exact_sum_f64(square, offset);
@@ -124,6 +134,7 @@ fn ln_root_sum_f64(a: f64, offset: f64) -> f64 {
 
 /// The inverse hyperbolic sine.
 #[inline(always)]
+#[crate::library]
 pub fn asinh_f32(x: f32) -> f32 {
     let size = ln_root_sum_f32(x.abs(), 1.0);
     if x.abs() >= TINY_F32 && x.is_finite() { size.copysign(x) } else { x }
@@ -131,6 +142,7 @@ pub fn asinh_f32(x: f32) -> f32 {
 
 /// The inverse hyperbolic sine.
 #[inline(always)]
+#[crate::library]
 pub fn asinh_f64(x: f64) -> f64 {
     let size = ln_root_sum_f64(x.abs(), 1.0);
     if x.abs() >= TINY_F64 && x.is_finite() { size.copysign(x) } else { x }
@@ -138,6 +150,7 @@ pub fn asinh_f64(x: f64) -> f64 {
 
 /// The inverse hyperbolic cosine.
 #[inline(always)]
+#[crate::library]
 pub fn acosh_f32(x: f32) -> f32 {
     let ordinary = ln_root_sum_f32(x, -1.0);
     let special = if x == 1.0 {
@@ -152,6 +165,7 @@ pub fn acosh_f32(x: f32) -> f32 {
 
 /// The inverse hyperbolic cosine.
 #[inline(always)]
+#[crate::library]
 pub fn acosh_f64(x: f64) -> f64 {
     let ordinary = ln_root_sum_f64(x, -1.0);
     let special = if x == 1.0 {
@@ -166,6 +180,7 @@ pub fn acosh_f64(x: f64) -> f64 {
 
 /// The inverse hyperbolic tangent.
 #[inline(always)]
+#[crate::library]
 pub fn atanh_f32(x: f32) -> f32 {
     let a = x.abs();
     let (above, above_lo) = ordered_sum_f32(1.0, a);
@@ -179,6 +194,7 @@ pub fn atanh_f32(x: f32) -> f32 {
 
 /// The inverse hyperbolic tangent.
 #[inline(always)]
+#[crate::library]
 pub fn atanh_f64(x: f64) -> f64 {
     let a = x.abs();
     let (above, above_lo) = ordered_sum_f64(1.0, a);

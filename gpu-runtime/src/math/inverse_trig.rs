@@ -7,6 +7,7 @@ use super::polynomials::{asin_poly_f32, asin_poly_f64, atan_poly_f32, atan_poly_
 /// `quarter_turns π/2 + angle + small`, for a multiple of 1/2 up to 2. The first term must be
 /// zero or the largest.
 #[inline(always)]
+#[crate::library]
 fn add_quarter_turns_f32(quarter_turns: f32, angle: f32, small: f32) -> f32 {
     let (sum, sum_lo) = ordered_sum_f32(quarter_turns * HALF_PI_HI_F32, angle);
     sum + (quarter_turns.mul_add(HALF_PI_LO_F32, sum_lo) + small)
@@ -15,6 +16,7 @@ fn add_quarter_turns_f32(quarter_turns: f32, angle: f32, small: f32) -> f32 {
 /// `quarter_turns π/2 + angle + small`, for a multiple of 1/2 up to 2. The first term must be
 /// zero or the largest.
 #[inline(always)]
+#[crate::library]
 fn add_quarter_turns_f64(quarter_turns: f64, angle: f64, small: f64) -> f64 {
     let (sum, sum_lo) = ordered_sum_f64(quarter_turns * HALF_PI_HI_F64, angle);
     sum + (quarter_turns.mul_add(HALF_PI_LO_F64, sum_lo) + small)
@@ -22,6 +24,7 @@ fn add_quarter_turns_f64(quarter_turns: f64, angle: f64, small: f64) -> f64 {
 
 /// `asin a` for `a <= 1/2`, and `acos a` above that, as an unrounded sum.
 #[inline(always)]
+#[crate::library]
 fn smaller_arc_f32(a: f32) -> (f32, f32) {
     // acos a = 2 asin sqrt((1 - a) / 2).
     let folded = a.mul_add(-0.5, 0.5);
@@ -31,6 +34,7 @@ fn smaller_arc_f32(a: f32) -> (f32, f32) {
 
 /// `asin a` for `a <= 1/2`, and `acos a` above that, as an unrounded sum.
 #[inline(always)]
+#[crate::library]
 fn smaller_arc_f64(a: f64) -> (f64, f64) {
     // acos a = 2 asin sqrt((1 - a) / 2).
     let folded = a.mul_add(-0.5, 0.5);
@@ -40,6 +44,7 @@ fn smaller_arc_f64(a: f64) -> (f64, f64) {
 
 /// The inverse sine, in radians.
 #[inline(always)]
+#[crate::library]
 pub fn asin_f32(x: f32) -> f32 {
     let (arc, arc_lo) = smaller_arc_f32(x.abs());
     let complement = add_quarter_turns_f32(1.0, -arc, -arc_lo);
@@ -48,6 +53,7 @@ pub fn asin_f32(x: f32) -> f32 {
 
 /// The inverse sine, in radians.
 #[inline(always)]
+#[crate::library]
 pub fn asin_f64(x: f64) -> f64 {
     let (arc, arc_lo) = smaller_arc_f64(x.abs());
     let complement = add_quarter_turns_f64(1.0, -arc, -arc_lo);
@@ -56,6 +62,7 @@ pub fn asin_f64(x: f64) -> f64 {
 
 /// The inverse cosine, in radians.
 #[inline(always)]
+#[crate::library]
 pub fn acos_f32(x: f32) -> f32 {
     let (arc, arc_lo) = smaller_arc_f32(x.abs());
     let quarter_turns = if x > 0.5 {
@@ -71,6 +78,7 @@ pub fn acos_f32(x: f32) -> f32 {
 
 /// The inverse cosine, in radians.
 #[inline(always)]
+#[crate::library]
 pub fn acos_f64(x: f64) -> f64 {
     let (arc, arc_lo) = smaller_arc_f64(x.abs());
     let quarter_turns = if x > 0.5 {
@@ -86,6 +94,7 @@ pub fn acos_f64(x: f64) -> f64 {
 
 /// The angle of the point `(x, y)`, from -π to π.
 #[inline(always)]
+#[crate::library]
 pub fn atan2_f32(y: f32, x: f32) -> f32 {
     let (steep, left) = (y.abs() > x.abs(), x.is_sign_negative());
     let (small, large) = if steep { (x.abs(), y.abs()) } else { (y.abs(), x.abs()) };
@@ -112,6 +121,7 @@ pub fn atan2_f32(y: f32, x: f32) -> f32 {
 
 /// The angle of the point `(x, y)`, from -π to π.
 #[inline(always)]
+#[crate::library]
 pub fn atan2_f64(y: f64, x: f64) -> f64 {
     let (steep, left) = (y.abs() > x.abs(), x.is_sign_negative());
     let (small, large) = if steep { (x.abs(), y.abs()) } else { (y.abs(), x.abs()) };
@@ -138,12 +148,14 @@ pub fn atan2_f64(y: f64, x: f64) -> f64 {
 
 /// The inverse tangent, in radians.
 #[inline(always)]
+#[crate::library]
 pub fn atan_f32(x: f32) -> f32 {
     atan2_f32(x, 1.0)
 }
 
 /// The inverse tangent, in radians.
 #[inline(always)]
+#[crate::library]
 pub fn atan_f64(x: f64) -> f64 {
     atan2_f64(x, 1.0)
 }

@@ -15,6 +15,7 @@ use super::polynomials::{ln_poly_f32, ln_poly_f64, precise_ln_poly_f64};
 
 /// `(k, f, tail)` with `ln x = k ln 2 + f + tail`, for a finite `x > 0`.
 #[inline(always)]
+#[crate::library]
 fn reduce_log_f32(x: f32) -> (f32, f32, f32) {
     let (k, m) = split_exponent_f32(x, SQRT_HALF_HI_F32);
     let f = m - 1.0;
@@ -23,6 +24,7 @@ fn reduce_log_f32(x: f32) -> (f32, f32, f32) {
 
 /// `(k, f, tail)` with `ln x = k ln 2 + f + tail`, for a finite `x > 0`.
 #[inline(always)]
+#[crate::library]
 fn reduce_log_f64(x: f64) -> (f64, f64, f64) {
     let (k, m) = split_exponent_f64(x, SQRT_HALF_HI_F64);
     let f = m - 1.0;
@@ -31,6 +33,7 @@ fn reduce_log_f64(x: f64) -> (f64, f64, f64) {
 
 /// `logarithm` where `x` is positive and finite, and the logarithm of the special value elsewhere.
 #[inline(always)]
+#[crate::library]
 pub fn finish_log_f32(x: f32, logarithm: f32) -> f32 {
     let special = if x == 0.0 {
         f32::NEG_INFINITY
@@ -44,6 +47,7 @@ pub fn finish_log_f32(x: f32, logarithm: f32) -> f32 {
 
 /// `logarithm` where `x` is positive and finite, and the logarithm of the special value elsewhere.
 #[inline(always)]
+#[crate::library]
 pub fn finish_log_f64(x: f64, logarithm: f64) -> f64 {
     let special = if x == 0.0 {
         f64::NEG_INFINITY
@@ -57,6 +61,7 @@ pub fn finish_log_f64(x: f64, logarithm: f64) -> f64 {
 
 /// `ln(x 2^doublings) + small` as an unrounded sum, for a finite `x > 0`.
 #[inline(always)]
+#[crate::library]
 pub fn ln_parts_f32(x: f32, doublings: f32, small: f32) -> (f32, f32) {
     let (k, f, tail) = reduce_log_f32(x);
     let k = k + doublings;
@@ -66,6 +71,7 @@ pub fn ln_parts_f32(x: f32, doublings: f32, small: f32) -> (f32, f32) {
 
 /// `ln(x 2^doublings) + small` as an unrounded sum, for a finite `x > 0`.
 #[inline(always)]
+#[crate::library]
 pub fn ln_parts_f64(x: f64, doublings: f64, small: f64) -> (f64, f64) {
     let (k, f, tail) = reduce_log_f64(x);
     let k = k + doublings;
@@ -75,6 +81,7 @@ pub fn ln_parts_f64(x: f64, doublings: f64, small: f64) -> (f64, f64) {
 
 /// `ln x` as a pair good to about 64 bits, for a finite `x > 0`.
 #[inline(always)]
+#[crate::library]
 pub fn precise_ln(x: f64) -> (f64, f64) {
     let (k, m) = split_exponent_f64(x, SQRT_HALF_HI_F64);
     // ln m = 2 atanh s = 2s + s^3 (2/3 + s^2 P(s^2)), where s = (m - 1) / (m + 1).
@@ -96,6 +103,7 @@ pub fn precise_ln(x: f64) -> (f64, f64) {
 
 /// The natural logarithm.
 #[inline(always)]
+#[crate::library]
 pub fn ln_f32(x: f32) -> f32 {
     let (k, f, tail) = reduce_log_f32(x);
     let (sum, sum_lo) = ordered_sum_f32(k * LN_2_HI_F32, f);
@@ -104,6 +112,7 @@ pub fn ln_f32(x: f32) -> f32 {
 
 /// The natural logarithm.
 #[inline(always)]
+#[crate::library]
 pub fn ln_f64(x: f64) -> f64 {
     let (k, f, tail) = reduce_log_f64(x);
     let (sum, sum_lo) = ordered_sum_f64(k * LN_2_HI_F64, f);
@@ -112,6 +121,7 @@ pub fn ln_f64(x: f64) -> f64 {
 
 /// ln(1 + x), accurate near zero.
 #[inline(always)]
+#[crate::library]
 pub fn ln_1p_f32(x: f32) -> f32 {
     let (sum, sum_lo) = exact_sum_f32(1.0, x);
     let (hi, lo) = ln_parts_f32(sum, 0.0, sum_lo / sum);
@@ -120,6 +130,7 @@ pub fn ln_1p_f32(x: f32) -> f32 {
 
 /// ln(1 + x), accurate near zero.
 #[inline(always)]
+#[crate::library]
 pub fn ln_1p_f64(x: f64) -> f64 {
     let (sum, sum_lo) = exact_sum_f64(1.0, x);
     let (hi, lo) = ln_parts_f64(sum, 0.0, sum_lo / sum);
@@ -128,6 +139,7 @@ pub fn ln_1p_f64(x: f64) -> f64 {
 
 /// The logarithm to base 2.
 #[inline(always)]
+#[crate::library]
 pub fn log2_f32(x: f32) -> f32 {
     let (k, f, tail) = reduce_log_f32(x);
     let (part, part_lo) = pair_product_f32(f, tail, LOG2_E_HI_F32, LOG2_E_LO_F32);
@@ -137,6 +149,7 @@ pub fn log2_f32(x: f32) -> f32 {
 
 /// The logarithm to base 2.
 #[inline(always)]
+#[crate::library]
 pub fn log2_f64(x: f64) -> f64 {
     let (k, f, tail) = reduce_log_f64(x);
     let (part, part_lo) = pair_product_f64(f, tail, LOG2_E_HI_F64, LOG2_E_LO_F64);
@@ -146,6 +159,7 @@ pub fn log2_f64(x: f64) -> f64 {
 
 /// The logarithm to base 10.
 #[inline(always)]
+#[crate::library]
 pub fn log10_f32(x: f32) -> f32 {
     let (k, f, tail) = reduce_log_f32(x);
     let (part, part_lo) = pair_product_f32(f, tail, LOG10_E_HI_F32, LOG10_E_LO_F32);
@@ -155,6 +169,7 @@ pub fn log10_f32(x: f32) -> f32 {
 
 /// The logarithm to base 10.
 #[inline(always)]
+#[crate::library]
 pub fn log10_f64(x: f64) -> f64 {
     let (k, f, tail) = reduce_log_f64(x);
     let (part, part_lo) = pair_product_f64(f, tail, LOG10_E_HI_F64, LOG10_E_LO_F64);

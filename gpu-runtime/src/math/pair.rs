@@ -2,6 +2,7 @@
 
 /// `a + b` and its rounding error, where `|a| >= |b|` or `a` is zero.
 #[inline(always)]
+#[crate::library]
 pub fn ordered_sum_f32(a: f32, b: f32) -> (f32, f32) {
     let sum = a + b;
     (sum, (a - sum) + b)
@@ -9,6 +10,7 @@ pub fn ordered_sum_f32(a: f32, b: f32) -> (f32, f32) {
 
 /// `a + b` and its rounding error, where `|a| >= |b|` or `a` is zero.
 #[inline(always)]
+#[crate::library]
 pub fn ordered_sum_f64(a: f64, b: f64) -> (f64, f64) {
     let sum = a + b;
     (sum, (a - sum) + b)
@@ -16,6 +18,7 @@ pub fn ordered_sum_f64(a: f64, b: f64) -> (f64, f64) {
 
 /// `a + b` and its rounding error.
 #[inline(always)]
+#[crate::library]
 pub fn exact_sum_f32(a: f32, b: f32) -> (f32, f32) {
     let sum = a + b;
     let b_part = sum - a;
@@ -24,6 +27,7 @@ pub fn exact_sum_f32(a: f32, b: f32) -> (f32, f32) {
 
 /// `a + b` and its rounding error.
 #[inline(always)]
+#[crate::library]
 pub fn exact_sum_f64(a: f64, b: f64) -> (f64, f64) {
     let sum = a + b;
     let b_part = sum - a;
@@ -32,6 +36,7 @@ pub fn exact_sum_f64(a: f64, b: f64) -> (f64, f64) {
 
 /// `a * b` and its rounding error.
 #[inline(always)]
+#[crate::library]
 pub fn exact_product_f32(a: f32, b: f32) -> (f32, f32) {
     let product = a * b;
     (product, a.mul_add(b, -product))
@@ -39,6 +44,7 @@ pub fn exact_product_f32(a: f32, b: f32) -> (f32, f32) {
 
 /// `a * b` and its rounding error.
 #[inline(always)]
+#[crate::library]
 pub fn exact_product_f64(a: f64, b: f64) -> (f64, f64) {
     let product = a * b;
     (product, a.mul_add(b, -product))
@@ -46,6 +52,7 @@ pub fn exact_product_f64(a: f64, b: f64) -> (f64, f64) {
 
 /// The product of two pairs.
 #[inline(always)]
+#[crate::library]
 pub fn pair_product_f32(a: f32, a_lo: f32, b: f32, b_lo: f32) -> (f32, f32) {
     let (product, error) = exact_product_f32(a, b);
     (product, a.mul_add(b_lo, a_lo.mul_add(b, error)))
@@ -53,6 +60,7 @@ pub fn pair_product_f32(a: f32, a_lo: f32, b: f32, b_lo: f32) -> (f32, f32) {
 
 /// The product of two pairs.
 #[inline(always)]
+#[crate::library]
 pub fn pair_product_f64(a: f64, a_lo: f64, b: f64, b_lo: f64) -> (f64, f64) {
     let (product, error) = exact_product_f64(a, b);
     (product, a.mul_add(b_lo, a_lo.mul_add(b, error)))
@@ -60,6 +68,7 @@ pub fn pair_product_f64(a: f64, a_lo: f64, b: f64, b_lo: f64) -> (f64, f64) {
 
 /// The quotient of two pairs, with one division.
 #[inline(always)]
+#[crate::library]
 pub fn pair_quotient_f32(a: f32, a_lo: f32, b: f32, b_lo: f32) -> (f32, f32) {
     let inverse = 1.0 / b;
     let quotient = a * inverse;
@@ -69,6 +78,7 @@ pub fn pair_quotient_f32(a: f32, a_lo: f32, b: f32, b_lo: f32) -> (f32, f32) {
 
 /// The quotient of two pairs, with one division.
 #[inline(always)]
+#[crate::library]
 pub fn pair_quotient_f64(a: f64, a_lo: f64, b: f64, b_lo: f64) -> (f64, f64) {
     let inverse = 1.0 / b;
     let quotient = a * inverse;
@@ -78,6 +88,7 @@ pub fn pair_quotient_f64(a: f64, a_lo: f64, b: f64, b_lo: f64) -> (f64, f64) {
 
 /// The square root of a positive pair.
 #[inline(always)]
+#[crate::library]
 pub fn pair_sqrt_f32(a: f32, a_lo: f32) -> (f32, f32) {
     let root = a.sqrt();
     (root, ((-root).mul_add(root, a) + a_lo) / (root + root))
@@ -85,6 +96,7 @@ pub fn pair_sqrt_f32(a: f32, a_lo: f32) -> (f32, f32) {
 
 /// The square root of a positive pair.
 #[inline(always)]
+#[crate::library]
 pub fn pair_sqrt_f64(a: f64, a_lo: f64) -> (f64, f64) {
     let root = a.sqrt();
     (root, ((-root).mul_add(root, a) + a_lo) / (root + root))

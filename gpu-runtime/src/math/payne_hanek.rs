@@ -6,6 +6,7 @@ use super::pair::{ordered_sum_f64, pair_product_f64};
 
 /// The high word of `a * b`.
 #[inline(always)]
+#[crate::library]
 fn high_product(a: u64, b: u64) -> u64 {
     let (a_hi, a_lo) = (a >> 32, a & 0xffff_ffff);
     let (b_hi, b_lo) = (b >> 32, b & 0xffff_ffff);
@@ -16,6 +17,7 @@ fn high_product(a: u64, b: u64) -> u64 {
 
 /// The high word of the 128 bits `hi:lo` after a left shift by `shift % 64`.
 #[inline(always)]
+#[crate::library]
 fn funnel_shift(hi: u64, lo: u64, shift: u32) -> u64 {
     hi.wrapping_shl(shift) | (lo >> 1).wrapping_shr(!shift)
 }
@@ -24,6 +26,7 @@ fn funnel_shift(hi: u64, lo: u64, shift: u32) -> u64 {
 /// `r` is NaN if `x` is not finite.
 #[cold]
 #[inline(never)]
+#[crate::library]
 pub fn reduce_huge_angle(x: f64) -> (i32, f64, f64) {
     if !x.is_finite() {
         return (0, f64::NAN, 0.0);

@@ -7,6 +7,7 @@
 /// `(sin(r) - r) / r^3, x = r^2` for `0 <= x <= 0.6263`.
 /// Weighted error: 2^-27.8.
 #[inline(always)]
+#[crate::library]
 pub fn sin_poly_f32(x: f32) -> f32 {
     let p = x.mul_add(-0.0001950884, 0.008332111);
     p.mul_add(x, -0.16666654)
@@ -15,6 +16,7 @@ pub fn sin_poly_f32(x: f32) -> f32 {
 /// `(sin(r) - r) / r^3, x = r^2` for `0 <= x <= 2.486`.
 /// Weighted error: 2^-27.2.
 #[inline(always)]
+#[crate::library]
 pub fn sin_wide_poly_f32(x: f32) -> f32 {
     let p = x.mul_add(2.6054659e-06, -0.00019809554);
     let p = p.mul_add(x, 0.008333067);
@@ -24,6 +26,7 @@ pub fn sin_wide_poly_f32(x: f32) -> f32 {
 /// `(cos(r) - 1) / r^2, x = r^2` for `0 <= x <= 0.6263`.
 /// Weighted error: 2^-32.8.
 #[inline(always)]
+#[crate::library]
 pub fn cos_poly_f32(x: f32) -> f32 {
     let p = x.mul_add(2.443075e-05, -0.0013887301);
     let p = p.mul_add(x, 0.041666646);
@@ -33,6 +36,7 @@ pub fn cos_poly_f32(x: f32) -> f32 {
 /// `(tan(r) - r) / r^3, x = r^2` for `0 <= x <= 0.6263`.
 /// Weighted error: 2^-29.3.
 #[inline(always)]
+#[crate::library]
 pub fn tan_poly_f32(x: f32) -> f32 {
     let p = x.mul_add(0.004462763, -8.313946e-05);
     let p = p.mul_add(x, 0.010969914);
@@ -45,6 +49,7 @@ pub fn tan_poly_f32(x: f32) -> f32 {
 /// `(sin(r) - r) / r^3, x = r^2` for `0 <= x <= 0.6172`.
 /// Weighted error: 2^-57.9.
 #[inline(always)]
+#[crate::library]
 pub fn sin_poly_f64(x: f64) -> f64 {
     let p = x.mul_add(1.5895912430001773e-10, -2.5050741829218078e-08);
     let p = p.mul_add(x, 2.7557313579506525e-06);
@@ -56,6 +61,7 @@ pub fn sin_poly_f64(x: f64) -> f64 {
 /// `(cos(r) - 1) / r^2, x = r^2` for `0 <= x <= 0.6172`.
 /// Weighted error: 2^-63.8.
 #[inline(always)]
+#[crate::library]
 pub fn cos_poly_f64(x: f64) -> f64 {
     let p = x.mul_add(-1.1357937208443053e-11, 2.0875688305031173e-09);
     let p = p.mul_add(x, -2.755731407808238e-07);
@@ -68,6 +74,7 @@ pub fn cos_poly_f64(x: f64) -> f64 {
 /// `(tan(r) - r) / r^3, x = r^2` for `0 <= x <= 0.6172`.
 /// Weighted error: 2^-56.2.
 #[inline(always)]
+#[crate::library]
 pub fn tan_poly_f64(x: f64) -> f64 {
     let square = x * x;
     let a = square.mul_add(2.087414724279844e-05, 8.953426100356367e-05);
@@ -88,6 +95,7 @@ pub fn tan_poly_f64(x: f64) -> f64 {
 /// `(asin(r) - r) / r^3, x = r^2` for `0 <= x <= 0.25`.
 /// Weighted error: 2^-27.6.
 #[inline(always)]
+#[crate::library]
 pub fn asin_poly_f32(x: f32) -> f32 {
     let p = x.mul_add(0.042157013, 0.024185503);
     let p = p.mul_add(x, 0.04546902);
@@ -98,6 +106,7 @@ pub fn asin_poly_f32(x: f32) -> f32 {
 /// `(atan(r) - r) / r^3, x = r^2` for `0 <= x <= 0.3164`.
 /// Weighted error: 2^-29.7.
 #[inline(always)]
+#[crate::library]
 pub fn atan_poly_f32(x: f32) -> f32 {
     let p = x.mul_add(0.032792635, -0.07531188);
     let p = p.mul_add(x, 0.10812691);
@@ -109,6 +118,7 @@ pub fn atan_poly_f32(x: f32) -> f32 {
 /// `(asin(r) - r) / r^3, x = r^2` for `0 <= x <= 0.25`.
 /// Weighted error: 2^-59.9.
 #[inline(always)]
+#[crate::library]
 pub fn asin_poly_f64(x: f64) -> f64 {
     let square = x * x;
     let a = square.mul_add(-0.020992916629167274, 0.003708328180586247);
@@ -128,6 +138,7 @@ pub fn asin_poly_f64(x: f64) -> f64 {
 /// `(atan(r) - r) / r^3, x = r^2` for `0 <= x <= 0.3164`.
 /// Weighted error: 2^-57.8.
 #[inline(always)]
+#[crate::library]
 pub fn atan_poly_f64(x: f64) -> f64 {
     let square = x * x;
     let a = square.mul_add(0.019246697985235546, 0.044348989508770524);
@@ -147,6 +158,7 @@ pub fn atan_poly_f64(x: f64) -> f64 {
 /// `(e^x - 1 - x) / x^2` for `-0.3467 <= x <= 0.3467`.
 /// Weighted error: 2^-31.0.
 #[inline(always)]
+#[crate::library]
 pub fn exp_poly_f32(x: f32) -> f32 {
     let p = x.mul_add(0.00019745034, 0.0013933694);
     let p = p.mul_add(x, 0.008333565);
@@ -158,6 +170,7 @@ pub fn exp_poly_f32(x: f32) -> f32 {
 /// `(sinh(r) - r) / r^3, x = r^2` for `0 <= x <= 0.1202`.
 /// Weighted error: 2^-34.1.
 #[inline(always)]
+#[crate::library]
 pub fn sinh_poly_f32(x: f32) -> f32 {
     let p = x.mul_add(0.00019959321, 0.008333191);
     p.mul_add(x, 0.16666667)
@@ -166,6 +179,7 @@ pub fn sinh_poly_f32(x: f32) -> f32 {
 /// `(cosh(r) - 1) / r^2, x = r^2` for `0 <= x <= 0.1202`.
 /// Weighted error: 2^-33.2.
 #[inline(always)]
+#[crate::library]
 pub fn cosh_poly_f32(x: f32) -> f32 {
     let p = x.mul_add(0.0013935764, 0.041666456);
     p.mul_add(x, 0.5)
@@ -174,6 +188,7 @@ pub fn cosh_poly_f32(x: f32) -> f32 {
 /// `(e^x - 1 - x) / x^2` for `-0.3467 <= x <= 0.3467`.
 /// Weighted error: 2^-61.5.
 #[inline(always)]
+#[crate::library]
 pub fn exp_poly_f64(x: f64) -> f64 {
     let p = x.mul_add(2.088942185502736e-09, 2.5109139510912223e-08);
     let p = p.mul_add(x, 2.755735305198334e-07);
@@ -190,6 +205,7 @@ pub fn exp_poly_f64(x: f64) -> f64 {
 /// `(sinh(r) - r) / r^3, x = r^2` for `0 <= x <= 0.1202`.
 /// Weighted error: 2^-61.7.
 #[inline(always)]
+#[crate::library]
 pub fn sinh_poly_f64(x: f64) -> f64 {
     let p = x.mul_add(2.5109148905888358e-08, 2.7557243859709e-06);
     let p = p.mul_add(x, 0.00019841269886512422);
@@ -200,6 +216,7 @@ pub fn sinh_poly_f64(x: f64) -> f64 {
 /// `(cosh(r) - 1) / r^2, x = r^2` for `0 <= x <= 0.1202`.
 /// Weighted error: 2^-58.0.
 #[inline(always)]
+#[crate::library]
 pub fn cosh_poly_f64(x: f64) -> f64 {
     let p = x.mul_add(2.763154284067019e-07, 2.4801489133902895e-05);
     let p = p.mul_add(x, 0.0013888888947894038);
@@ -210,6 +227,7 @@ pub fn cosh_poly_f64(x: f64) -> f64 {
 /// `(ln(1 + x) - x) / x^2` for `-0.2929 <= x <= 0.4142`.
 /// Weighted error: 2^-27.8.
 #[inline(always)]
+#[crate::library]
 pub fn ln_poly_f32(x: f32) -> f32 {
     let p = x.mul_add(-0.076222815, 0.12908195);
     let p = p.mul_add(x, -0.13244754);
@@ -224,6 +242,7 @@ pub fn ln_poly_f32(x: f32) -> f32 {
 /// `(ln(1 + x) - x) / x^2` for `-0.2929 <= x <= 0.4142`.
 /// Weighted error: 2^-59.0.
 #[inline(always)]
+#[crate::library]
 pub fn ln_poly_f64(x: f64) -> f64 {
     let square = x * x;
     let a = square.mul_add(0.05738928156948627, 0.054030505512877684);
@@ -251,6 +270,7 @@ pub fn ln_poly_f64(x: f64) -> f64 {
 /// `2 (atanh(s) - s - s^3 / 3) / s^5, x = s^2` for `0 <= x <= 0.02944`.
 /// Weighted error: 2^-66.3.
 #[inline(always)]
+#[crate::library]
 pub fn precise_ln_poly_f64(x: f64) -> f64 {
     let p = x.mul_add(0.1319624532698174, 0.13256825809115522);
     let p = p.mul_add(x, 0.15386757030026765);
@@ -263,6 +283,7 @@ pub fn precise_ln_poly_f64(x: f64) -> f64 {
 /// `x^(-1/3)` for `1 <= x <= 2`.
 /// Weighted error: 2^-17.4.
 #[inline(always)]
+#[crate::library]
 pub fn inverse_cbrt_poly_f32(x: f32) -> f32 {
     let p = x.mul_add(-0.017014204, 0.15603538);
     let p = p.mul_add(x, -0.59776586);
@@ -274,6 +295,7 @@ pub fn inverse_cbrt_poly_f32(x: f32) -> f32 {
 /// `log2(1 + x) / x` for `-0.2929 <= x <= 0.4142`.
 /// Weighted error: 2^-35.8.
 #[inline(always)]
+#[crate::library]
 pub fn short_log2_poly_f64(x: f64) -> f64 {
     let square = x * x;
     let a = square.mul_add(-0.1428221744006777, -0.1431606494354991);
@@ -293,6 +315,7 @@ pub fn short_log2_poly_f64(x: f64) -> f64 {
 /// `(2^x - 1) / x` for `-0.5 <= x <= 0.5`.
 /// Weighted error: 2^-34.3.
 #[inline(always)]
+#[crate::library]
 pub fn short_exp2_poly_f64(x: f64) -> f64 {
     let p = x.mul_add(1.5196109793746906e-05, 0.00015466760661440046);
     let p = p.mul_add(x, 0.0013333935273809193);
@@ -305,6 +328,7 @@ pub fn short_exp2_poly_f64(x: f64) -> f64 {
 /// `erf(a) / a - 1, x = a^2` for `0 <= x <= 1`.
 /// Weighted error: 2^-29.3.
 #[inline(always)]
+#[crate::library]
 pub fn erf_small_poly_f32(x: f32) -> f32 {
     let p = x.mul_add(7.846108e-05, -0.0008007878);
     let p = p.mul_add(x, 0.005188074);
@@ -317,6 +341,7 @@ pub fn erf_small_poly_f32(x: f32) -> f32 {
 /// `ln(erfc(1 + x))` for `0 <= x <= 3`.
 /// Weighted error: 2^-26.9.
 #[inline(always)]
+#[crate::library]
 pub fn erf_large_poly_f32(x: f32) -> f32 {
     let p = x.mul_add(0.00016334387, -0.0017441979);
     let p = p.mul_add(x, 0.009782411);
@@ -329,6 +354,7 @@ pub fn erf_large_poly_f32(x: f32) -> f32 {
 /// `((1 + 2a) e^(a^2) erfc(a) - 1) / t, t = a / (a + 3), x = t - 3/4` for `-0.75 <= x <= 0.02778`.
 /// Weighted error: 2^-27.7.
 #[inline(always)]
+#[crate::library]
 pub fn erfc_poly_f32(x: f32) -> f32 {
     let p = x.mul_add(-0.26795635, -0.85775983);
     let p = p.mul_add(x, -0.46934956);
@@ -344,6 +370,7 @@ pub fn erfc_poly_f32(x: f32) -> f32 {
 /// `erf(a) / a - 1, x = a^2` for `0 <= x <= 1`.
 /// Weighted error: 2^-56.3.
 #[inline(always)]
+#[crate::library]
 pub fn erf_small_poly_f64(x: f64) -> f64 {
     let square = x * x;
     let a = square.mul_add(-1.1835236524714215e-09, -1.637081410931576e-07);
@@ -363,6 +390,7 @@ pub fn erf_small_poly_f64(x: f64) -> f64 {
 /// `ln(erfc(1 + x))` for `0 <= x <= 5`.
 /// Weighted error: 2^-58.3.
 #[inline(always)]
+#[crate::library]
 pub fn erf_large_poly_f64(x: f64) -> f64 {
     let square = x * x;
     let a = square.mul_add(-2.3639644887058123e-11, -2.5473706241402767e-09);
@@ -388,6 +416,7 @@ pub fn erf_large_poly_f64(x: f64) -> f64 {
 /// `((1 + 2a) e^(a^2) erfc(a) - 1) / t, t = a / (a + 3), x = t - 3/4` for `-0.75 <= x <= 0.1516`.
 /// Weighted error: 2^-56.9.
 #[inline(always)]
+#[crate::library]
 pub fn erfc_poly_f64(x: f64) -> f64 {
     let square = x * x;
     let a = square.mul_add(-0.06763312143748727, -0.45488655055124455);
@@ -417,6 +446,7 @@ pub fn erfc_poly_f64(x: f64) -> f64 {
 /// `(norm_ppf(p) / (p - 1/2) - sqrt(2π)) / x, x = -ln(4p (1 - p))` for `0 <= x <= 4`.
 /// Weighted error: 2^-29.7.
 #[inline(always)]
+#[crate::library]
 pub fn ppf_centre_poly_f32(x: f32) -> f32 {
     let p = x.mul_add(-2.6609696e-08, 6.642731e-07);
     let p = p.mul_add(x, -5.9462773e-06);
@@ -431,6 +461,7 @@ pub fn ppf_centre_poly_f32(x: f32) -> f32 {
 /// `s - |norm_ppf(p)|, s^2 = -2 ln(4p (1 - p)), x = s - 4` for `-1.172 <= x <= 2`.
 /// Weighted error: 2^-27.5.
 #[inline(always)]
+#[crate::library]
 pub fn ppf_shoulder_poly_f32(x: f32) -> f32 {
     let p = x.mul_add(1.297391e-06, -9.471893e-06);
     let p = p.mul_add(x, 2.2068902e-05);
@@ -445,6 +476,7 @@ pub fn ppf_shoulder_poly_f32(x: f32) -> f32 {
 /// `s - |norm_ppf(p)|, s^2 = -2 ln(4p (1 - p)), x = s^(-1/2) - 1/4` for `0.01378 <= x <= 0.1582`.
 /// Weighted error: 2^-26.6.
 #[inline(always)]
+#[crate::library]
 pub fn ppf_tail_poly_f32(x: f32) -> f32 {
     let p = x.mul_add(2.4386554, -2.5800633);
     let p = p.mul_add(x, -0.662922);
@@ -455,6 +487,7 @@ pub fn ppf_tail_poly_f32(x: f32) -> f32 {
 /// `(norm_ppf(p) / (p - 1/2) - sqrt(2π)) / x, x = -ln(4p (1 - p))` for `0 <= x <= 4`.
 /// Weighted error: 2^-59.1.
 #[inline(always)]
+#[crate::library]
 pub fn ppf_centre_poly_f64(x: f64) -> f64 {
     let square = x * x;
     let a = square.mul_add(-8.308925981063975e-18, -1.7439106005449164e-15);
@@ -481,6 +514,7 @@ pub fn ppf_centre_poly_f64(x: f64) -> f64 {
 /// `s - |norm_ppf(p)|, s^2 = -2 ln(4p (1 - p)), x = s - 4` for `-1.172 <= x <= 2`.
 /// Weighted error: 2^-57.4.
 #[inline(always)]
+#[crate::library]
 pub fn ppf_shoulder_poly_f64(x: f64) -> f64 {
     let square = x * x;
     let a = square.mul_add(1.0137273923499384e-14, 2.530794059949555e-13);
@@ -511,6 +545,7 @@ pub fn ppf_shoulder_poly_f64(x: f64) -> f64 {
 /// `s - |norm_ppf(p)|, s^2 = -2 ln(4p (1 - p)), x = s^(-1/2) - 1/4` for `-0.08902 <= x <= 0.1582`.
 /// Weighted error: 2^-57.2.
 #[inline(always)]
+#[crate::library]
 pub fn ppf_tail_poly_f64(x: f64) -> f64 {
     let square = x * x;
     let a = square.mul_add(-6224465838313.102, -127225607440.01207);
@@ -542,6 +577,7 @@ pub fn ppf_tail_poly_f64(x: f64) -> f64 {
 /// `(ln Γ(2 + x) - (1 - γ) x) / x^2` for `-0.5 <= x <= 0.5`.
 /// Weighted error: 2^-58.0.
 #[inline(always)]
+#[crate::library]
 pub fn ln_gamma_poly_f64(x: f64) -> f64 {
     let square = x * x;
     let a = square.mul_add(-1.4830885138332817e-07, -4.144212443550603e-07);
@@ -566,6 +602,7 @@ pub fn ln_gamma_poly_f64(x: f64) -> f64 {
 /// `a (ln Γ(a) - (a - 1/2) ln a + a - ln(2π) / 2), x = a^-2` for `0 <= x <= 0.01562`.
 /// Weighted error: 2^-58.6.
 #[inline(always)]
+#[crate::library]
 pub fn stirling_poly_f64(x: f64) -> f64 {
     let p = x.mul_add(-0.0016336400308605457, 0.0008364681870624626);
     let p = p.mul_add(x, -0.0005951898476521204);

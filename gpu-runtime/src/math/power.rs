@@ -9,6 +9,7 @@ use super::polynomials::{short_exp2_poly_f64, short_log2_poly_f64};
 
 /// `x^y` with C99's signs and special cases, from `size = |x|^y` for ordinary arguments.
 #[inline(always)]
+#[crate::library]
 fn finish_power_f32(x: f32, y: f32, size: f32) -> f32 {
     let a = x.abs();
     let extreme = if (a > 1.0) == (y > 0.0) { f32::INFINITY } else { 0.0 };
@@ -30,6 +31,7 @@ fn finish_power_f32(x: f32, y: f32, size: f32) -> f32 {
 
 /// `x^y` with C99's signs and special cases, from `size = |x|^y` for ordinary arguments.
 #[inline(always)]
+#[crate::library]
 fn finish_power_f64(x: f64, y: f64, size: f64) -> f64 {
     let a = x.abs();
     let extreme = if (a > 1.0) == (y > 0.0) { f64::INFINITY } else { 0.0 };
@@ -51,6 +53,7 @@ fn finish_power_f64(x: f64, y: f64, size: f64) -> f64 {
 
 /// x^y.
 #[inline(always)]
+#[crate::library]
 pub fn powf_f32(x: f32, y: f32) -> f32 {
     let (k, m) = split_exponent_f32(x.abs(), SQRT_HALF_HI_F32);
     let f = (m - 1.0) as f64;
@@ -63,6 +66,7 @@ pub fn powf_f32(x: f32, y: f32) -> f32 {
 
 /// x^y.
 #[inline(always)]
+#[crate::library]
 pub fn powf_f64(x: f64, y: f64) -> f64 {
     let (log, log_lo) = precise_ln(x.abs());
     let (exponent, exponent_lo) = pair_product_f64(log, log_lo, y, 0.0);
@@ -74,6 +78,7 @@ pub fn powf_f64(x: f64, y: f64) -> f64 {
 
 /// x^n by repeated squaring in f64, whose errors stay below the last place of an f32.
 #[inline(always)]
+#[crate::library]
 fn long_power_f32(x: f32, n: i32) -> f32 {
     let mut base = x as f64;
     let mut power = 1.0_f64;
@@ -90,6 +95,7 @@ fn long_power_f32(x: f32, n: i32) -> f32 {
 
 /// Rounds a pair into its high part. Zeros and infinities keep their sign and lose their low part.
 #[inline(always)]
+#[crate::library]
 fn settle(hi: f64, lo: f64) -> (f64, f64) {
     let settled = ordered_sum_f64(hi, lo);
     if hi != 0.0 && hi.is_finite() { settled } else { (hi, 0.0) }
@@ -97,6 +103,7 @@ fn settle(hi: f64, lo: f64) -> (f64, f64) {
 
 /// x^n by repeated squaring of pairs, since plain squaring loses `n` units in the last place.
 #[inline(always)]
+#[crate::library]
 fn long_power_f64(x: f64, n: i32) -> f64 {
     // Inverting last would turn subnormal results into zeros.
     let (mut base, mut base_lo) =
@@ -121,6 +128,7 @@ fn long_power_f64(x: f64, n: i32) -> f64 {
 
 /// x^n. The commonest exponents cost what the written-out product does, and give its bits.
 #[inline(always)]
+#[crate::library]
 pub fn powi_f32(x: f32, n: i32) -> f32 {
     match n {
         -1 => 1.0 / x,
@@ -133,6 +141,7 @@ pub fn powi_f32(x: f32, n: i32) -> f32 {
 
 /// x^n. The commonest exponents cost what the written-out product does, and give its bits.
 #[inline(always)]
+#[crate::library]
 pub fn powi_f64(x: f64, n: i32) -> f64 {
     match n {
         -1 => 1.0 / x,

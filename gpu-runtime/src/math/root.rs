@@ -6,6 +6,7 @@ use super::polynomials::inverse_cbrt_poly_f32;
 
 /// `(m 2^doublings)^(-1/3)` to 16 bits, for `1 <= m <= 2` and up to two doublings.
 #[inline(always)]
+#[crate::library]
 fn rough_inverse_cbrt(m: f32, doublings: i32) -> f32 {
     // 2^(-1/3) and 2^(-2/3).
     let factor = if doublings == 0 {
@@ -20,6 +21,7 @@ fn rough_inverse_cbrt(m: f32, doublings: i32) -> f32 {
 
 /// The cube root.
 #[inline(always)]
+#[crate::library]
 pub fn cbrt_f32(x: f32) -> f32 {
     let (k, m) = split_exponent_f32(x.abs(), 1.0);
     // floor(k / 3), with no division to check for faults.
@@ -38,6 +40,7 @@ pub fn cbrt_f32(x: f32) -> f32 {
 
 /// The cube root.
 #[inline(always)]
+#[crate::library]
 pub fn cbrt_f64(x: f64) -> f64 {
     let (k, m) = split_exponent_f64(x.abs(), 1.0);
     // floor(k / 3), with no division to check for faults.
@@ -57,6 +60,7 @@ pub fn cbrt_f64(x: f64) -> f64 {
 
 /// sqrt(x^2 + y^2), with no overflow or underflow on the way.
 #[inline(always)]
+#[crate::library]
 pub fn hypot_f32(x: f32, y: f32) -> f32 {
     let (large, small) = if x.abs() < y.abs() { (y.abs(), x.abs()) } else { (x.abs(), y.abs()) };
     let k = if large > 1e15 {
@@ -73,6 +77,7 @@ pub fn hypot_f32(x: f32, y: f32) -> f32 {
 
 /// sqrt(x^2 + y^2), with no overflow or underflow on the way.
 #[inline(always)]
+#[crate::library]
 pub fn hypot_f64(x: f64, y: f64) -> f64 {
     let (large, small) = if x.abs() < y.abs() { (y.abs(), x.abs()) } else { (x.abs(), y.abs()) };
     let k = if large > 1e135 {

@@ -19,12 +19,14 @@ use super::polynomials::{
 
 /// Whether `x` is too large to reduce with three parts of π/2, or is NaN.
 #[inline(always)]
+#[crate::library]
 pub fn is_huge_angle_f32(x: f32) -> bool {
     x.abs() >= 131_072.0 || x.is_nan()
 }
 
 /// Whether `x` is too large to reduce with three parts of π/2, or is NaN.
 #[inline(always)]
+#[crate::library]
 pub fn is_huge_angle_f64(x: f64) -> bool {
     // |x| >= 2^40, tested on the high word to keep it off the GPU's f64 units.
     (x.to_bits() >> 32) as u32 & 0x7fff_ffff >= 0x4270_0000
@@ -32,6 +34,7 @@ pub fn is_huge_angle_f64(x: f64) -> bool {
 
 /// `(n, r)` with `x = n π/2 + r` and `|r|` at most about π/4.
 #[inline(always)]
+#[crate::library]
 fn reduce_angle_f32(x: f32) -> (i32, f32) {
     let (turns, n) = round_product_f32(x, std::f32::consts::FRAC_2_PI);
     let r = turns.mul_add(-QUARTER_TURN_HI_F32, x);
@@ -41,6 +44,7 @@ fn reduce_angle_f32(x: f32) -> (i32, f32) {
 
 /// `(n, r)` with `x = n π/2 + r` and `|r|` at most about π/4.
 #[inline(always)]
+#[crate::library]
 fn reduce_angle_f64(x: f64) -> (i32, f64) {
     let (turns, n) = round_product_f64(x, std::f64::consts::FRAC_2_PI);
     let r = turns.mul_add(-QUARTER_TURN_HI_F64, x);
@@ -50,6 +54,7 @@ fn reduce_angle_f64(x: f64) -> (i32, f64) {
 
 /// `sin(n π/2 + r)`.
 #[inline(always)]
+#[crate::library]
 pub fn sin_reduced_f32(n: i32, r: f32) -> f32 {
     let square = r * r;
     let (sine, cosine) = (sin_poly_f32(square), cos_poly_f32(square));
@@ -60,6 +65,7 @@ pub fn sin_reduced_f32(n: i32, r: f32) -> f32 {
 
 /// `sin(n π/2 + r)`.
 #[inline(always)]
+#[crate::library]
 pub fn sin_reduced_f64(n: i32, r: f64) -> f64 {
     let square = r * r;
     let (sine, cosine) = (sin_poly_f64(square), cos_poly_f64(square));
@@ -71,6 +77,7 @@ pub fn sin_reduced_f64(n: i32, r: f64) -> f64 {
 /// `sin(x + quarter_turns π/2)` for a huge `x`.
 #[cold]
 #[inline(never)]
+#[crate::library]
 fn sin_huge_f64(x: f64, quarter_turns: i32) -> f64 {
     let (n, r, _) = reduce_huge_angle(x);
     sin_reduced_f64(n.wrapping_add(quarter_turns), r)
@@ -79,6 +86,7 @@ fn sin_huge_f64(x: f64, quarter_turns: i32) -> f64 {
 /// `sin(x + quarter_turns π/2)` for a huge `x`.
 #[cold]
 #[inline(never)]
+#[crate::library]
 fn sin_huge_f32(x: f32, quarter_turns: i32) -> f32 {
     let (n, r, _) = reduce_huge_angle(x as f64);
     sin_reduced_f32(n.wrapping_add(quarter_turns), r as f32)
@@ -86,6 +94,7 @@ fn sin_huge_f32(x: f32, quarter_turns: i32) -> f32 {
 
 /// The sine of an angle that is not huge. Reducing by half turns needs only one polynomial.
 #[inline(always)]
+#[crate::library]
 pub fn sin_moderate_f32(x: f32) -> f32 {
     let (turns, n) = round_product_f32(x, std::f32::consts::FRAC_1_PI);
     let r = turns.mul_add(-2.0 * QUARTER_TURN_HI_F32, x);
@@ -99,6 +108,7 @@ pub fn sin_moderate_f32(x: f32) -> f32 {
 
 /// The sine of an angle that is not huge.
 #[inline(always)]
+#[crate::library]
 pub fn sin_moderate_f64(x: f64) -> f64 {
     let (n, r) = reduce_angle_f64(x);
     sin_reduced_f64(n, r)
@@ -106,18 +116,21 @@ pub fn sin_moderate_f64(x: f64) -> f64 {
 
 /// The sine of `x` radians.
 #[inline(always)]
+#[crate::library]
 pub fn sin_f32(x: f32) -> f32 {
     if is_huge_angle_f32(x) { sin_huge_f32(x, 0) } else { sin_moderate_f32(x) }
 }
 
 /// The sine of `x` radians.
 #[inline(always)]
+#[crate::library]
 pub fn sin_f64(x: f64) -> f64 {
     if is_huge_angle_f64(x) { sin_huge_f64(x, 0) } else { sin_moderate_f64(x) }
 }
 
 /// The cosine of an angle that is not huge.
 #[inline(always)]
+#[crate::library]
 pub fn cos_moderate_f32(x: f32) -> f32 {
     let (n, r) = reduce_angle_f32(x);
     sin_reduced_f32(n.wrapping_add(1), r)
@@ -125,6 +138,7 @@ pub fn cos_moderate_f32(x: f32) -> f32 {
 
 /// The cosine of an angle that is not huge.
 #[inline(always)]
+#[crate::library]
 pub fn cos_moderate_f64(x: f64) -> f64 {
     let (n, r) = reduce_angle_f64(x);
     sin_reduced_f64(n.wrapping_add(1), r)
@@ -132,18 +146,21 @@ pub fn cos_moderate_f64(x: f64) -> f64 {
 
 /// The cosine of `x` radians.
 #[inline(always)]
+#[crate::library]
 pub fn cos_f32(x: f32) -> f32 {
     if is_huge_angle_f32(x) { sin_huge_f32(x, 1) } else { cos_moderate_f32(x) }
 }
 
 /// The cosine of `x` radians.
 #[inline(always)]
+#[crate::library]
 pub fn cos_f64(x: f64) -> f64 {
     if is_huge_angle_f64(x) { sin_huge_f64(x, 1) } else { cos_moderate_f64(x) }
 }
 
 /// `tan(n π/2 + r + r_lo)`.
 #[inline(always)]
+#[crate::library]
 fn tan_reduced_f32(n: i32, r: f32, r_lo: f32) -> f32 {
     let (square, square_lo) = exact_product_f32(r, r);
     let (cube, cube_lo) = pair_product_f32(square, square_lo, r, 0.0);
@@ -156,6 +173,7 @@ fn tan_reduced_f32(n: i32, r: f32, r_lo: f32) -> f32 {
 
 /// `tan(n π/2 + r + r_lo)`.
 #[inline(always)]
+#[crate::library]
 fn tan_reduced_f64(n: i32, r: f64, r_lo: f64) -> f64 {
     let (square, square_lo) = exact_product_f64(r, r);
     let (cube, cube_lo) = pair_product_f64(square, square_lo, r, 0.0);
@@ -168,6 +186,7 @@ fn tan_reduced_f64(n: i32, r: f64, r_lo: f64) -> f64 {
 
 #[cold]
 #[inline(never)]
+#[crate::library]
 fn tan_huge_f32(x: f32) -> f32 {
     let (n, r, _) = reduce_huge_angle(x as f64);
     let r_hi = r as f32;
@@ -176,6 +195,7 @@ fn tan_huge_f32(x: f32) -> f32 {
 
 #[cold]
 #[inline(never)]
+#[crate::library]
 fn tan_huge_f64(x: f64) -> f64 {
     let (n, r, r_lo) = reduce_huge_angle(x);
     tan_reduced_f64(n, r, r_lo)
@@ -183,6 +203,7 @@ fn tan_huge_f64(x: f64) -> f64 {
 
 /// The tangent of an angle that is not huge.
 #[inline(always)]
+#[crate::library]
 pub fn tan_moderate_f32(x: f32) -> f32 {
     let (turns, n) = round_product_f32(x, std::f32::consts::FRAC_2_PI);
     let (middle, middle_lo) = exact_product_f32(turns, -QUARTER_TURN_MID_F32);
@@ -194,6 +215,7 @@ pub fn tan_moderate_f32(x: f32) -> f32 {
 
 /// The tangent of an angle that is not huge.
 #[inline(always)]
+#[crate::library]
 pub fn tan_moderate_f64(x: f64) -> f64 {
     let (turns, n) = round_product_f64(x, std::f64::consts::FRAC_2_PI);
     let (middle, middle_lo) = exact_product_f64(turns, -QUARTER_TURN_MID_F64);
@@ -205,12 +227,14 @@ pub fn tan_moderate_f64(x: f64) -> f64 {
 
 /// The tangent of `x` radians.
 #[inline(always)]
+#[crate::library]
 pub fn tan_f32(x: f32) -> f32 {
     if is_huge_angle_f32(x) { tan_huge_f32(x) } else { tan_moderate_f32(x) }
 }
 
 /// The tangent of `x` radians.
 #[inline(always)]
+#[crate::library]
 pub fn tan_f64(x: f64) -> f64 {
     if is_huge_angle_f64(x) { tan_huge_f64(x) } else { tan_moderate_f64(x) }
 }

@@ -1,0 +1,72 @@
+//! `#[device]`.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::{Item, ItemFn};
+
+use crate::callable::Callable;
+use crate::errors::Errors;
+use crate::methods;
+use crate::options::{Attribute, Options};
+
+pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
+    let mut errors = Errors::default();
+    let options = Options::parse(options, Attribute::Device, &mut errors);
+    let expansion = match syn::parse2(item.clone()) {
+        Ok(Item::Fn(function)) => {
+            let callable = Callable::new(function, &options.lists, &mut errors);
+            return if errors.count() > 0 { callable.refused(errors) } else { helper(&callable) };
+        }
+        Ok(Item::Impl(block)) => {
+            for (name, _) in &options.lists {
+                errors.refuse(name, methods::NO_TYPE_PARAMETERS);
+            }
+            methods::expand(block, &mut errors)
+        }
+        Ok(_) => {
+            let message = "`#[device]` goes on a function or an `impl` block; a type takes `#[derive(DeviceType)]`, and a constant needs nothing";
+            errors.push(syn::Error::new(proc_macro2::Span::call_site(), message));
+            item
+        }
+        // rustc reports a syntax error better.
+        Err(_) => item,
+    };
+    errors.into_tokens().chain([expansion]).collect()
+}
+
+pub fn expand_library(item: TokenStream) -> TokenStream {
+    let mut errors = Errors::default();
+    let Some(function) = errors.keep(syn::parse2(item)) else {
+        return errors.into_tokens().collect();
+    };
+    let mut callable = Callable::new(function, &[], &mut errors);
+    callable.function.library = true;
+    if errors.count() > 0 { callable.refused(errors) } else { helper(&callable) }
+}
+
+/// A function inside annotated code needs no attribute. Returns it as it is, and with its twin.
+pub fn expand_local(function: ItemFn, errors: &mut Errors) -> (TokenStream, TokenStream) {
+    let annotated = |attr: &syn::Attribute| {
+        attr.path()
+            .segments
+            .last()
+            .is_some_and(|last| last.ident == "device" || last.ident == "vectorize")
+    };
+    if function.attrs.iter().any(annotated) {
+        return (quote!(#function), quote!(#function));
+    }
+    let (before, callable) = (errors.count(), Callable::new(function, &[], errors));
+    let plain = &callable.item;
+    (quote!(#plain), if errors.count() > before { quote!() } else { helper(&callable) })
+}
+
+fn helper(callable: &Callable) -> TokenStream {
+    let (vis, name, rest) =
+        (&callable.item.vis, &callable.function.name, callable.expand(false, &quote!()));
+    quote! {
+        #rest
+        #[doc(hidden)]
+        #[allow(non_camel_case_types, dead_code, missing_debug_implementations, missing_copy_implementations)]
+        #vis struct #name {}
+    }
+}

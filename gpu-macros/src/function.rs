@@ -1,0 +1,202 @@
+//! The pipeline that every annotated function and method goes through.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use syn::{Attribute, FnArg, GenericParam, Generics, Ident, Pat, ReturnType, Type};
+
+use crate::errors::Errors;
+use crate::lower::types;
+use crate::{cuda, lower, tree, twin};
+
+/// A checked and lowered function.
+pub struct Function {
+    pub name: Ident,
+    pub generics: Generics,
+    pub params: Vec<(Pat, Type)>,
+    pub result: Type,
+    /// Whether it is a method that takes `&self` or `&mut self`.
+    pub borrows: bool,
+    pub library: bool,
+    never_inline: bool,
+    /// Absent if the function was refused.
+    tree: Option<tree::Function>,
+}
+
+/// Lints that the plain function answers for, and that its copies would only repeat.
+pub fn silence() -> TokenStream {
+    quote! {
+        #[allow(
+            unused, deprecated, nonstandard_style, overflowing_literals, arithmetic_overflow,
+            unconditional_panic, irrefutable_let_patterns, overlapping_range_endpoints,
+            non_contiguous_range_endpoints, non_local_definitions, private_interfaces, private_bounds,
+            invalid_nan_comparisons, unused_comparisons, double_negations, unreachable_pub,
+            mismatched_lifetime_syntaxes, elided_lifetimes_in_paths, unused_qualifications,
+            unused_results, trivial_casts, trivial_numeric_casts, missing_docs, unnameable_types,
+            missing_debug_implementations, missing_copy_implementations, unstable_name_collisions,
+            clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction
+        )]
+    }
+}
+
+impl Function {
+    /// `own_name` is how the body would call the function itself.
+    pub fn new(
+        attrs: &[Attribute],
+        signature: &syn::Signature,
+        body: &syn::Block,
+        own_name: Option<&Ident>,
+        errors: &mut Errors,
+    ) -> Self {
+        let before = errors.count();
+        if let Some(token) = &signature.asyncness {
+            errors.refuse(token, types::NO_ASYNC);
+        }
+        if let syn::Safety::Unsafe(token) = &signature.safety {
+            errors.refuse(
+                token,
+                "an annotated function cannot be `unsafe`; check its conditions with `assert!`",
+            );
+        }
+        let mut params = Vec::new();
+        for input in &signature.inputs {
+            match input {
+                FnArg::Receiver(receiver) => errors.refuse(
+                    receiver,
+                    "to annotate a method, put `#[device]` on its whole `impl` block",
+                ),
+                FnArg::Typed(param) => {
+                    if let Some(cfg) = param.attrs.iter().find(|attr| attr.path().is_ident("cfg")) {
+                        errors.refuse(cfg, "put `#[cfg]` on the whole function");
+                    }
+                    types::check(&param.ty, errors);
+                    params.push(((*param.pat).clone(), (*param.ty).clone()));
+                }
+            }
+        }
+        let result = match &signature.output {
+            ReturnType::Type(_, ty) => (**ty).clone(),
+            ReturnType::Default => syn::parse_quote!(()),
+        };
+        types::check(&result, errors);
+        let tree = lower::function(own_name, &params, body, errors);
+        let never_inline = attrs.iter().any(|attr| {
+            attr.path().is_ident("inline")
+                && attr.parse_args::<Ident>().is_ok_and(|how| how == "never")
+        });
+        let (name, generics, tree) = (
+            signature.ident.clone(),
+            signature.generics.clone(),
+            (errors.count() == before).then_some(tree),
+        );
+        Self { name, generics, params, result, borrows: false, library: false, never_inline, tree }
+    }
+
+    /// Made-up names for the parameters, and their types.
+    pub fn arguments(&self) -> (Vec<Ident>, Vec<&Type>) {
+        self.params
+            .iter()
+            .enumerate()
+            .map(|(index, (_, ty))| (format_ident!("__argument{index}"), ty))
+            .unzip()
+    }
+
+    pub fn consts(&self) -> Vec<&syn::ConstParam> {
+        self.generics.const_params().collect()
+    }
+
+    pub fn const_names(&self) -> Vec<&Ident> {
+        self.generics.const_params().map(|param| &param.ident).collect()
+    }
+
+    /// The lifetime and const parameters, for a copy in which the types are concrete.
+    pub fn concrete_generics(&self) -> Vec<&GenericParam> {
+        self.generics
+            .params
+            .iter()
+            .filter(|param| !matches!(param, GenericParam::Type(_)))
+            .collect()
+    }
+
+    /// The type that tells instances apart by their const parameters, and its declaration.
+    pub fn const_key(&self) -> (Option<TokenStream>, TokenStream) {
+        let (consts, names) = (self.consts(), self.const_names());
+        match consts.is_empty() {
+            true => (None, quote!()),
+            false => (Some(quote!(__Key<#(#names),*>)), quote!(pub struct __Key<#(#consts),*>;)),
+        }
+    }
+
+    /// `fn __twin`, and the impl through which the linker finds it as the instance `key` of `owner`.
+    /// `describe` is for checks at link time. `__lang` must be in scope.
+    pub fn instance(
+        &self,
+        c_name: &str,
+        owner: &TokenStream,
+        key: &TokenStream,
+        describe: &TokenStream,
+    ) -> TokenStream {
+        let Self { result, borrows, library, never_inline, .. } = self;
+        let body = self.tree.as_ref().map_or(quote!(loop {}), |tree| {
+            let (template, loops) =
+                (cuda::template(tree, self.name.span(), *never_inline), tree.loops);
+            let checks =
+                if *library { quote!(false) } else { quote!(::core::cfg!(debug_assertions)) };
+            twin::body(
+                tree,
+                &checks,
+                &quote! {
+                    #describe
+                    __pass.define(&__lang::Definition {
+                        name: #c_name, template: #template, sites: __SITES,
+                        borrows: #borrows, loops: #loops, library: #library, cold: #never_inline,
+                    });
+                },
+            )
+        });
+        let (generics, consts, names, types) =
+            (self.concrete_generics(), self.consts(), self.const_names(), self.arguments().1);
+        // The loop that calls a twin is compiled for the CPU's features, and only what it inlines is too.
+        let inline = if *never_inline {
+            quote!(#[inline(never)])
+        } else {
+            quote!(#[cfg_attr(not(debug_assertions), inline(always))])
+        };
+        let run = quote!(let _ = __twin::<#(#names,)* _>(__pass, ::core::option::Option::None););
+        // The library's descriptions are compiled once, in the runtime, and not in every user's crate.
+        let run = if *library {
+            quote! {
+                fn describe(linker: &mut __lang::Linker) {
+                    let __pass = __lang::Describe::<__lang::Top>::new(linker);
+                    #run
+                }
+                __pass.linker().map(describe);
+            }
+        } else {
+            run
+        };
+        let silence = silence();
+        quote! {
+            #silence
+            #inline
+            fn __twin<#(#generics,)* __Pass: __lang::Pass>(
+                mut __pass: __Pass,
+                __args: ::core::option::Option<(#(#types,)*)>,
+            ) -> ::core::result::Result<#result, __lang::Fault> {
+                #body
+            }
+
+            #silence
+            impl<#(#consts),*> __lang::Body<#key> for #owner {
+                fn describe<__Pass: __lang::Pass>(mut __pass: __Pass) {
+                    #run
+                }
+            }
+        }
+    }
+
+    /// Runs the twin that [`instance`](Self::instance) declares.
+    pub fn run(&self, arguments: TokenStream) -> TokenStream {
+        let names = self.const_names();
+        quote!(__twin::<#(#names,)* _>(__lang::Run, ::core::option::Option::Some(#arguments)))
+    }
+}

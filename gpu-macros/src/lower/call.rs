@@ -1,0 +1,226 @@
+//! Calls and closures.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, format_ident, quote};
+use syn::{Ident, Member, Pat, ReturnType};
+
+use super::expr::{bare, first_span, is_option};
+use super::types::{self, NO_ASYNC, NO_HEAP, NO_TEXT};
+use super::{Lowerer, at};
+use crate::tree::{Callee, Expr, Kind, Note};
+
+pub fn is_capitalised(name: &Ident) -> bool {
+    name.to_string().trim_start_matches('_').starts_with(char::is_uppercase)
+}
+
+/// How many arguments the closure has that these methods take last.
+fn closure_arity(method: &str) -> Option<usize> {
+    match method {
+        "unwrap_or_else" | "or_else" | "then" => Some(0),
+        "map" | "map_or" | "and_then" | "is_some_and" | "is_none_or" | "filter" | "take_while" => {
+            Some(1)
+        }
+        "any" | "all" | "position" | "find" | "for_each" | "from_fn" => Some(1),
+        "fold" | "reduce" => Some(2),
+        _ => None,
+    }
+}
+
+/// The twin of one of std's free functions.
+fn std_function(names: &[String]) -> Option<Callee> {
+    let names: Vec<_> = names.iter().map(String::as_str).collect();
+    let ["std" | "core", module, function] = names[..] else { return None };
+    let (name, twin) = match (module, function) {
+        ("cmp", "min") => ("min", quote!(IntegerMethods::min_on_device)),
+        ("cmp", "max") => ("max", quote!(IntegerMethods::max_on_device)),
+        ("mem", "swap") => ("swap", quote!(swap)),
+        ("mem", "replace") => ("replace", quote!(replace)),
+        ("array", "from_fn") => ("from_fn", quote!(from_fn)),
+        _ => return None,
+    };
+    Some(Callee::Std { name, twin })
+}
+
+impl Lowerer<'_> {
+    pub(super) fn function_call(&mut self, call: &syn::ExprCall, span: Span) -> Kind {
+        let function = bare(&call.func);
+        let path = match function {
+            syn::Expr::Path(path)
+                if path.path.get_ident().is_none_or(|name| self.resolve(name).is_none()) =>
+            {
+                path
+            }
+            syn::Expr::Path(_) | syn::Expr::Closure(_) => {
+                return Kind::CallClosure(self.operand(function).into(), self.operands(&call.args));
+            }
+            _ => {
+                return self.refuse(
+                    function,
+                    "only a function's name or a local closure can be called in annotated code",
+                );
+            }
+        };
+        let names: Vec<_> =
+            path.path.segments.iter().map(|segment| segment.ident.to_string()).collect();
+        let (name, owner) = (
+            &names[names.len() - 1],
+            names.len().checked_sub(2).map(|index| names[index].as_str()),
+        );
+        let refusal = match (owner, name.as_str(), call.args.len()) {
+            (Some("Vec" | "VecDeque" | "HashMap" | "HashSet" | "BTreeMap"), "new", 0) => {
+                Some(NO_HEAP)
+            }
+            (Some("Vec"), "with_capacity" | "from", 1) | (Some("Box" | "Rc" | "Arc"), "new", 1) => {
+                Some(NO_HEAP)
+            }
+            (Some("String"), ..) => Some(NO_TEXT),
+            (None, "Ok" | "Err", 1) => Some(
+                "`Result` is not supported in annotated code; use `Option`, or `assert!` to make the call fail",
+            ),
+            _ => None,
+        };
+        if let Some(message) = refusal {
+            return self.refuse(call, message);
+        }
+        if let Some(name) = path
+            .path
+            .get_ident()
+            .filter(|name| Some(*name) == self.own_name && !self.is_declared(name))
+        {
+            self.errors.refuse(name, "recursion is not supported in annotated code; write a loop, with a fixed array as its stack if it needs one");
+        }
+
+        let standard = std_function(&names);
+        let args = self.arguments(&call.args, standard.as_ref().and_then(|_| closure_arity(name)));
+        let last = &path.path.segments[names.len() - 1];
+        if is_option(&path.path, "Some")
+            && args.len() == 1
+            && path.path.segments.iter().all(|s| s.arguments.is_none())
+        {
+            return Kind::Option(args.into_iter().next().map(Box::new), self.type_hole());
+        }
+        if is_capitalised(&last.ident) && path.qself.is_none() {
+            let fields = args
+                .into_iter()
+                .enumerate()
+                .map(|(index, arg)| (Member::from(index), arg))
+                .collect();
+            return Kind::Struct {
+                path: path.path.clone(),
+                fields,
+                rest: None,
+                hole: self.type_hole(),
+            };
+        }
+        let call = self.call(span);
+        // Only the spelling tells a type from a module. A wrong guess does not compile.
+        let owner = path.path.segments.iter().rev().nth(1).map(|owner| &owner.ident);
+        let callee = if let Some(standard) = standard {
+            standard
+        } else if path.qself.is_some()
+            || owner.is_some_and(|owner| is_capitalised(owner) || types::is_primitive_name(owner))
+        {
+            let owner = match &path.qself {
+                Some(syn::QSelf { ty, .. }) => quote!(<#ty>),
+                None => {
+                    let (colon, segments) =
+                        (path.path.leading_colon, path.path.segments.iter().take(names.len() - 1));
+                    quote!(#colon #(#segments)::*)
+                }
+            };
+            Callee::Associated {
+                owner,
+                name: last.ident.clone(),
+                generics: last.arguments.to_token_stream(),
+            }
+        } else {
+            Callee::Helper(path.path.clone(), self.hole(|item| Note::Item(call.hole, item)))
+        };
+        Kind::Call { callee, args, call }
+    }
+
+    pub(super) fn method_call(&mut self, call: &syn::ExprMethodCall) -> Kind {
+        let (name, span) = (call.method.clone(), call.method.span());
+        let receiver = self.operand(&call.receiver).into();
+        let text = call.args.first().and_then(|arg| match bare(arg) {
+            syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }) => Some(text.value()),
+            _ => None,
+        });
+        match (name.to_string().as_str(), text) {
+            ("collect" | "to_vec", _) if call.args.is_empty() => self.refuse(name, NO_HEAP),
+            ("to_string", _) => self.refuse(name, NO_TEXT),
+            ("expect", Some(text)) => {
+                let (generics, call) = (TokenStream::new(), self.call(span));
+                let option =
+                    at(span, Kind::Method { receiver, name, generics, args: Vec::new(), call });
+                let failure = self.fixed_panic("Unwrap", &text, span);
+                self.unwrap_or(option, failure)
+            }
+            (method, _) => {
+                let arity = closure_arity(method)
+                    .filter(|arity| *arity < 2 || method == "reduce" || call.args.len() == 2);
+                self.loops |= arity.is_some() || ["sum", "product", "count"].contains(&method);
+                let args = self.arguments(&call.args, arity);
+                Kind::Method {
+                    receiver,
+                    name,
+                    generics: call.turbofish.to_token_stream(),
+                    args,
+                    call: self.call(span),
+                }
+            }
+        }
+    }
+
+    /// A function named where a closure of `arity` is due, as in `.fold(0.0, f32::max)`, gets one.
+    fn arguments(
+        &mut self,
+        args: &syn::punctuated::Punctuated<syn::Expr, syn::Token![,]>,
+        arity: Option<usize>,
+    ) -> Vec<Expr> {
+        let mut lower = |(index, arg): (usize, &syn::Expr)| match (bare(arg), arity) {
+            (syn::Expr::Path(path), Some(arity))
+                if index + 1 == args.len() && self.names_function(&path.path) =>
+            {
+                let span = first_span(arg);
+                let params: Vec<_> = (0..arity)
+                    .map(|n| {
+                        format_ident!("argument{n}", span = Span::mixed_site().located_at(span))
+                    })
+                    .collect();
+                self.operand(&syn::parse_quote_spanned!(span=> |#(#params),*| #path(#(#params),*)))
+            }
+            _ => self.operand(arg),
+        };
+        args.iter().enumerate().map(&mut lower).collect()
+    }
+
+    fn names_function(&mut self, path: &syn::Path) -> bool {
+        let is_local = path.get_ident().is_some_and(|name| self.resolve(name).is_some());
+        let is_constant = path.segments.last().is_some_and(|last| is_capitalised(&last.ident));
+        !is_local && (!is_constant || is_option(path, "Some"))
+    }
+
+    pub(super) fn closure(&mut self, closure: &syn::ExprClosure) -> Kind {
+        if closure.asyncness.is_some() {
+            return self.refuse(closure.asyncness, NO_ASYNC);
+        }
+        self.errors.keep(closure.modifiers.require_empty());
+        let params = closure.inputs.iter().map(|param| match param {
+            Pat::Type(typed) => (&*typed.pat, Some(&*typed.ty)),
+            pattern => (pattern, None),
+        });
+        let result = match &closure.output {
+            ReturnType::Type(_, ty) => Some((**ty).clone()),
+            ReturnType::Default => None,
+        };
+        params
+            .clone()
+            .filter_map(|(_, ty)| ty)
+            .chain(&result)
+            .for_each(|ty| types::check(ty, self.errors));
+        let (lambda, captures) =
+            self.capturing(|this| this.lambda(params, |this| this.expr(&closure.body)));
+        Kind::Closure { lambda, result, moves: closure.capture.is_some(), captures }
+    }
+}

@@ -1,0 +1,255 @@
+//! The macros of std that annotated code may use.
+
+use proc_macro2::Span;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::parse::ParseStream;
+use syn::punctuated::Punctuated;
+use syn::{Ident, Lit, Pat, Token};
+
+use super::control::arm;
+use super::expr::bare;
+use super::statement::bind;
+use super::types::{NO_HEAP, NO_TEXT};
+use super::{Lowerer, at, sequence};
+use crate::tokens::start;
+use crate::tree::{Expr, Kind, Message, Note, Operator, Pattern};
+
+/// How many values the device records for one message.
+const MAX_VALUES: usize = 8;
+
+/// A format string with numbered arguments, and those.
+#[derive(Default)]
+struct Text {
+    format: String,
+    args: Vec<(Expr, bool)>,
+}
+
+fn escape(text: &str) -> String {
+    text.replace('{', "{{").replace('}', "}}")
+}
+
+impl Lowerer<'_> {
+    pub(super) fn macro_call(&mut self, call: &syn::Macro) -> Kind {
+        let names: Vec<_> =
+            call.path.segments.iter().map(|segment| segment.ident.to_string()).collect();
+        let name = match &names[..] {
+            [name] => name.as_str(),
+            [root, name] if root == "std" || root == "core" => name,
+            _ => "",
+        };
+        let result = match name {
+            "cfg" => Ok(self.constant(call.to_token_stream(), "cfg")),
+            "matches" => self.matches(call),
+            "vec" => Err(syn::Error::new_spanned(call, NO_HEAP)),
+            "format" => Err(syn::Error::new_spanned(call, NO_TEXT)),
+            "println" | "panic" | "unreachable" | "todo" | "unimplemented" => {
+                self.statement_macro(name, call)
+            }
+            _ if ["assert", "assert_eq", "assert_ne"]
+                .contains(&name.trim_start_matches("debug_")) =>
+            {
+                self.assertion(name, call)
+            }
+            _ => Err(syn::Error::new_spanned(
+                &call.path,
+                "this macro cannot be translated; write its code out or call a `#[device]` function. \
+                 Annotated code may use `assert!` and its kin, `panic!`, `unreachable!`, `matches!`, `cfg!` and `println!`",
+            )),
+        };
+        self.errors.keep(result).unwrap_or(Kind::Refused)
+    }
+
+    fn matches(&mut self, call: &syn::Macro) -> syn::Result<Kind> {
+        let (subject, pattern) = call.parse_body_with(|input: ParseStream| {
+            let subject: syn::Expr = input.parse()?;
+            input.parse::<Token![,]>()?;
+            let pattern = Pat::parse_multi_with_leading_vert(input)?;
+            let guard = input
+                .parse::<Option<Token![if]>>()?
+                .map(|_| input.parse::<syn::Expr>())
+                .transpose()?;
+            input.parse::<Option<Token![,]>>()?;
+            let guard = guard.map(|guard| quote!(if #guard));
+            Ok((subject, syn::parse2::<syn::Arm>(quote!(#pattern #guard => ()))?.pat))
+        })?;
+        let (span, subject) = (start(&call.path), self.operand(&subject));
+        let yes = self.guarded(&pattern, |_| at(span, Kind::Bool(true)));
+        Ok(Kind::Match(subject.into(), vec![yes, arm(Pattern::Wild, at(span, Kind::Bool(false)))]))
+    }
+
+    fn statement_macro(&mut self, name: &str, call: &syn::Macro) -> syn::Result<Kind> {
+        let args = arguments(call)?;
+        let mut text = self.text(&args)?;
+        let prefix = match name {
+            "println" => return Ok(Kind::Print(self.message(None, text, call)?)),
+            "panic" if args.is_empty() => "explicit panic",
+            "panic" => "",
+            "unreachable" => "internal error: entered unreachable code",
+            "todo" => "not yet implemented",
+            _ => "not implemented",
+        };
+        let colon = if prefix.is_empty() || args.is_empty() { "" } else { ": " };
+        text.format = format!("{prefix}{colon}{}", text.format);
+        Ok(Kind::Panic("Panic", self.message(Some("Panic"), text, call)?))
+    }
+
+    fn assertion(&mut self, name: &str, call: &syn::Macro) -> syn::Result<Kind> {
+        let (span, args) = (start(&call.path), arguments(call)?);
+        let mut statements = Vec::new();
+        let (failed, text) = match (name.ends_with("assert"), &args[..]) {
+            (true, [condition, message @ ..]) => {
+                let holds = self.operand(condition);
+                let mut text = self.text(message)?;
+                if message.is_empty() {
+                    text.format = format!(
+                        "assertion failed: {}",
+                        escape(&condition.to_token_stream().to_string())
+                    );
+                }
+                (self.not(holds), text)
+            }
+            (false, [left, right, message @ ..]) => {
+                let sides = [left, right].map(|side| {
+                    let (reference, local) = (self.reference(side, false), self.hidden_local(span));
+                    statements.push(bind(self.binding(local), at(span, reference)));
+                    local
+                });
+                let [left, right] =
+                    sides.map(|side| Box::new(at(span, Kind::Deref(self.read(side).into()))));
+                let equal = Kind::Compare(
+                    Operator { name: "Eq", token: quote_spanned!(span=> ==) },
+                    left,
+                    right,
+                    self.call(span),
+                );
+                let (failed, symbol) = if name.ends_with("eq") {
+                    (self.not(at(span, equal)), "==")
+                } else {
+                    (equal, "!=")
+                };
+                let Text { format, mut args } = self.text(message)?;
+                let (colon, n) = (if message.is_empty() { "" } else { ": " }, args.len());
+                args.extend(sides.map(|side| (self.read(side), true)));
+                let format = format!(
+                    "assertion `left {symbol} right` failed{colon}{format}\n  left: {{{n}:?}}\n right: {{{}:?}}",
+                    n + 1
+                );
+                (failed, Text { format, args })
+            }
+            _ => {
+                return Err(syn::Error::new_spanned(
+                    call,
+                    format!("`{name}!` needs more arguments"),
+                ));
+            }
+        };
+        let failure =
+            at(span, Kind::Panic("Assertion", self.message(Some("Assertion"), text, call)?));
+        let check =
+            sequence(statements, at(span, Kind::If(at(span, failed).into(), failure.into(), None)));
+        if !name.starts_with("debug_") {
+            return Ok(check.kind);
+        }
+        let enabled = at(span, self.constant(quote!(::core::cfg!(debug_assertions)), "debug"));
+        Ok(Kind::If(enabled.into(), check.into(), None))
+    }
+
+    pub(super) fn fixed_panic(&mut self, kind: &'static str, text: &str, span: Span) -> Expr {
+        let text = Text { format: escape(text), args: Vec::new() };
+        at(span, Kind::Panic(kind, self.record(Some(kind), text, span)))
+    }
+
+    fn message(
+        &mut self,
+        kind: Option<&'static str>,
+        text: Text,
+        call: &syn::Macro,
+    ) -> syn::Result<Message> {
+        if text.args.len() > MAX_VALUES {
+            return Err(syn::Error::new_spanned(
+                call,
+                format!("a message in annotated code shows at most {MAX_VALUES} values; split it"),
+            ));
+        }
+        Ok(self.record(kind, text, start(&call.path)))
+    }
+
+    fn record(
+        &mut self,
+        kind: Option<&'static str>,
+        Text { format, args }: Text,
+        span: Span,
+    ) -> Message {
+        let hole = self.hole(|hole| Note::Message(hole, kind, format.clone(), args.len()));
+        Message { hole, site: self.site(span), format, args }
+    }
+
+    /// Numbers the arguments of a format string, and adds the variables that it captures.
+    fn text(&mut self, args: &[syn::Expr]) -> syn::Result<Text> {
+        let Some((first, args)) = args.split_first() else { return Ok(Text::default()) };
+        let syn::Expr::Lit(syn::ExprLit { lit: Lit::Str(literal), .. }) = bare(first) else {
+            return Err(syn::Error::new_spanned(
+                first,
+                "a message in annotated code starts with a string literal",
+            ));
+        };
+        let refuse = |message: &str| syn::Error::new_spanned(literal, message);
+        let (mut text, mut names) = (Text::default(), Vec::new());
+        for arg in args {
+            let (name, value) = match arg {
+                syn::Expr::Assign(named) => {
+                    (named.left.to_token_stream().to_string(), &*named.right)
+                }
+                _ => (String::new(), arg),
+            };
+            names.push(name);
+            text.args.push((self.operand(value), false));
+        }
+        let (source, mut next) = (literal.value(), 0..);
+        let mut rest = source.as_str();
+        while let Some((before, after)) = rest.split_once('{') {
+            text.format += before;
+            if let Some(after) = after.strip_prefix('{') {
+                (text.format, rest) = (text.format + "{{", after);
+                continue;
+            }
+            let (field, after) = after
+                .split_once('}')
+                .ok_or_else(|| refuse("this `{` is never closed; write `{{` to print one"))?;
+            let (name, spec) = field.split_once(':').unwrap_or((field, ""));
+            if spec.contains('$') || spec.contains(".*") || spec.ends_with('p') {
+                return Err(refuse(
+                    "a format in annotated code needs its width and precision as numbers, as in `{:8.3}`, and cannot show addresses",
+                ));
+            }
+            let name = name.trim();
+            let known = if name.is_empty() {
+                next.next()
+            } else {
+                name.parse().ok().or(names.iter().position(|known| known == name))
+            };
+            let index = match known {
+                Some(index) => index,
+                None => {
+                    let mut variable: Ident = syn::parse_str(name).map_err(|_| {
+                        refuse("this format string names something that is not a variable")
+                    })?;
+                    variable.set_span(literal.span());
+                    text.args.push((self.operand(&syn::parse_quote!(#variable)), false));
+                    names.push(name.into());
+                    names.len() - 1
+                }
+            };
+            (text.format, rest) = (format!("{}{{{index}:{spec}}}", text.format), after);
+        }
+        text.format += rest;
+        Ok(text)
+    }
+}
+
+fn arguments(call: &syn::Macro) -> syn::Result<Vec<syn::Expr>> {
+    Ok(call
+        .parse_body_with(Punctuated::<syn::Expr, Token![,]>::parse_terminated)?
+        .into_iter()
+        .collect())
+}

@@ -1,0 +1,130 @@
+//! Turns syn's syntax into the [`tree`](crate::tree), refusing all that cannot be translated exactly.
+
+mod call;
+mod control;
+mod expr;
+mod macros;
+mod pattern;
+mod scope;
+mod statement;
+pub mod types;
+
+use std::fmt::Display;
+
+use proc_macro2::{Span, TokenStream};
+use quote::ToTokens;
+use syn::{Ident, Pat, Type};
+
+use crate::errors::Errors;
+use crate::tokens;
+use crate::tree::{Block, Call, Expr, Function, Hole, Kind, Lambda, Local, Note, Site, Statement};
+
+struct Lowerer<'a> {
+    errors: &'a mut Errors,
+    /// The name by which the function would call itself.
+    own_name: Option<&'a Ident>,
+    scopes: scope::Scopes,
+    locals: Vec<Local>,
+    notes: Vec<Note>,
+    holes: usize,
+    sites: Vec<(String, u32)>,
+    loops: bool,
+    checks: TokenStream,
+    depth: usize,
+}
+
+/// The tree is fit for the emitters only if no error was added.
+pub fn function(
+    own_name: Option<&Ident>,
+    params: &[(Pat, Type)],
+    body: &syn::Block,
+    errors: &mut Errors,
+) -> Function {
+    let mut lowerer = Lowerer {
+        errors,
+        own_name,
+        scopes: scope::Scopes::default(),
+        locals: Vec::new(),
+        notes: Vec::new(),
+        holes: 0,
+        sites: Vec::new(),
+        loops: false,
+        checks: TokenStream::new(),
+        depth: 0,
+    };
+    let params = params.iter().map(|(pattern, ty)| (pattern, Some(ty)));
+    let lambda = lowerer.lambda(params, |this| this.block(body));
+    let Lowerer { locals, notes, sites, loops, checks, .. } = lowerer;
+    Function { lambda, locals, notes, sites, loops, checks }
+}
+
+fn at(span: Span, kind: Kind) -> Expr {
+    Expr { kind, span }
+}
+
+/// `{ statements; tail }`, or just the tail.
+fn sequence(statements: Vec<Statement>, tail: Expr) -> Expr {
+    if statements.is_empty() {
+        return tail;
+    }
+    at(tail.span, Kind::Block(Block { statements, tail: Some(tail.into()), ..Block::default() }))
+}
+
+impl Lowerer<'_> {
+    fn lambda<'p>(
+        &mut self,
+        params: impl Iterator<Item = (&'p Pat, Option<&'p Type>)>,
+        body: impl FnOnce(&mut Self) -> Expr,
+    ) -> Lambda {
+        self.scoped(|this| {
+            let mut unpack = Vec::new();
+            let params = params.map(|(pattern, ty)| {
+                let local = this.variable(pattern, true, &mut unpack);
+                this.locals[local.0].scalar = ty.is_some_and(types::is_primitive);
+                (local, ty.cloned())
+            });
+            let params = params.collect();
+            let body = sequence(unpack, body(this)).into();
+            Lambda { params, result: this.type_hole(), body }
+        })
+    }
+
+    fn refuse(&mut self, tokens: impl ToTokens, message: impl Display) -> Kind {
+        self.errors.refuse(tokens, message);
+        Kind::Refused
+    }
+
+    fn hole(&mut self, note: impl FnOnce(Hole) -> Note) -> Hole {
+        let hole = Hole(self.holes);
+        self.holes += 1;
+        self.notes.push(note(hole));
+        hole
+    }
+
+    fn type_hole(&mut self) -> Hole {
+        self.hole(Note::Type)
+    }
+
+    fn site(&mut self, span: Span) -> Site {
+        let position = tokens::position(span);
+        Site(self.sites.iter().rposition(|known| *known == position).unwrap_or_else(|| {
+            self.sites.push(position);
+            self.sites.len() - 1
+        }))
+    }
+
+    fn call(&mut self, span: Span) -> Call {
+        Call { hole: self.hole(Note::Callee), site: self.site(span) }
+    }
+
+    /// rustc has not applied `cfg` inside the item yet, so only attributes without meaning may pass.
+    fn attributes(&mut self, attributes: &[syn::Attribute]) {
+        const INERT: [&str; 7] = ["allow", "expect", "warn", "deny", "forbid", "doc", "rustfmt"];
+        for attribute in attributes {
+            if !INERT.iter().any(|name| attribute.path().segments[0].ident == name) {
+                let message = "this attribute is not supported inside annotated code; for a choice at build time write `if cfg!(...)`";
+                self.errors.refuse(attribute, message);
+            }
+        }
+    }
+}

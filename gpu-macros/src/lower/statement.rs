@@ -1,0 +1,186 @@
+//! Blocks, `let`, assignment and local items.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::{Item, Member, Pat, Stmt, UseTree};
+
+use super::expr::{bare, first_span};
+use super::{Lowerer, at, types};
+use crate::device;
+use crate::tree::{Block, Change, Expr, Kind, Let, Note, Pattern, Statement};
+
+pub fn bind(pattern: Pattern, value: Expr) -> Statement {
+    Statement::Let(Let { pattern, ty: None, value: Some(value), otherwise: None }.into())
+}
+
+impl Lowerer<'_> {
+    pub(super) fn block(&mut self, block: &syn::Block) -> Expr {
+        self.scoped(|this| {
+            let mut lowered = Block::default();
+            let mut plain_items = TokenStream::new();
+            for statement in &block.stmts {
+                if let Stmt::Item(item) = statement {
+                    let (plain, twin) = this.item(item);
+                    plain_items.extend(plain);
+                    lowered.items.extend(twin);
+                }
+            }
+            let has_items = !plain_items.is_empty();
+            this.notes.extend(has_items.then_some(Note::Open(plain_items)));
+            let last =
+                block.stmts.iter().rposition(|statement| !matches!(statement, Stmt::Item(_)));
+            for (index, statement) in block.stmts.iter().enumerate() {
+                let (expr, semicolon) = match statement {
+                    Stmt::Item(_) => continue,
+                    Stmt::Local(local) => {
+                        lowered.statements.push(this.let_statement(local));
+                        continue;
+                    }
+                    Stmt::Expr(expr, semicolon) => (this.expr(expr), semicolon),
+                    Stmt::Macro(call) => {
+                        this.attributes(&call.attrs);
+                        (
+                            at(crate::tokens::start(&call.mac.path), this.macro_call(&call.mac)),
+                            &call.semi_token,
+                        )
+                    }
+                };
+                if semicolon.is_none() && Some(index) == last {
+                    lowered.tail = Some(expr.into());
+                } else {
+                    lowered.statements.push(Statement::Expr(expr));
+                }
+            }
+            this.notes.extend(has_items.then_some(Note::Close));
+            at(block.brace_token.span.join(), Kind::Block(lowered))
+        })
+    }
+
+    /// The item as it is, and as the twin needs it.
+    fn item(&mut self, item: &Item) -> (TokenStream, TokenStream) {
+        match item {
+            Item::Const(constant) => self.declare_item(&constant.ident),
+            Item::Static(item) if matches!(item.mutability, syn::StaticMutability::None) => {
+                self.declare_item(&item.ident)
+            }
+            Item::Type(_) => {}
+            Item::Use(import) => self.imports(&import.tree),
+            Item::Fn(function) => {
+                self.declare_item(&function.sig.ident);
+                return device::expand_local(function.clone(), self.errors);
+            }
+            _ => {
+                let message = "only `const`, `static`, `fn`, `type` and `use` items may stand inside annotated code; move this one outside";
+                self.errors.refuse(item, message);
+            }
+        }
+        (quote!(#item), quote!(#item))
+    }
+
+    fn imports(&mut self, tree: &UseTree) {
+        match tree {
+            UseTree::Path(path) => self.imports(&path.tree),
+            UseTree::Name(name) => self.declare_item(&name.ident),
+            UseTree::Rename(name) => self.declare_item(&name.rename),
+            UseTree::Group(group) => group.items.iter().for_each(|tree| self.imports(tree)),
+            UseTree::Glob(_) => {}
+        }
+    }
+
+    fn let_statement(&mut self, local: &syn::Local) -> Statement {
+        self.attributes(&local.attrs);
+        self.errors.keep(local.modifiers.require_empty());
+        let (pattern, ty) = match &local.pat {
+            Pat::Type(typed) => (&*typed.pat, Some((*typed.ty).clone())),
+            pattern => (pattern, None),
+        };
+        ty.iter().for_each(|ty| types::check(ty, self.errors));
+        let mut value = local.init.as_ref().map(|init| self.expr(&init.expr));
+        let otherwise =
+            local.init.as_ref().and_then(|init| Some(self.expr(&init.diverge.as_ref()?.1)));
+        let pattern = self.untyped_pattern(pattern, otherwise.is_some());
+        if pattern.simple().is_none() || otherwise.is_some() {
+            value = value.map(|value| self.typed(value));
+        }
+        match &value {
+            None => pattern.locals().iter().for_each(|local| self.locals[local.0].deferred = true),
+            Some(Expr { kind: Kind::Closure { .. }, .. }) if pattern.simple().is_some() => {}
+            Some(_) => self.give_types(&pattern),
+        }
+        if let Some(local) = pattern.simple() {
+            let local = &mut self.locals[local.0];
+            let computed = matches!(value, Some(Expr { kind: Kind::Cast(..), .. }));
+            local.scalar = computed || ty.as_ref().is_some_and(types::is_primitive);
+        }
+        Statement::Let(Let { pattern, ty, value, otherwise }.into())
+    }
+
+    pub(super) fn assignment(&mut self, left: &syn::Expr, right: &syn::Expr) -> Kind {
+        let value = self.operand(right);
+        let mut assignments = Vec::new();
+        if !destructures(left) {
+            return self.assign(left, value);
+        }
+        // As rustc does: bind the parts, then assign each from left to right.
+        let pattern = self.assignee(left, &mut assignments);
+        let statements = [bind(pattern, value)].into_iter().chain(assignments).collect();
+        Kind::Block(Block { statements, ..Block::default() })
+    }
+
+    fn assign(&mut self, place: &syn::Expr, value: Expr) -> Kind {
+        let place = self.written(place, Change::Whole);
+        if let Kind::Local(local, _) = place.kind
+            && self.locals[local.0].ty.is_none()
+        {
+            self.locals[local.0].ty = Some(self.type_hole());
+        }
+        Kind::Assign { value: value.into(), place: place.into() }
+    }
+
+    fn assignee(&mut self, left: &syn::Expr, assignments: &mut Vec<Statement>) -> Pattern {
+        let mut parts = |this: &mut Self, exprs: Vec<&syn::Expr>| {
+            let is_rest = |expr: &&syn::Expr| expr.to_token_stream().to_string() == "..";
+            let rest = exprs.iter().position(is_rest);
+            let mut front: Vec<_> = exprs
+                .iter()
+                .filter(|e| !is_rest(e))
+                .map(|e| this.assignee(e, assignments))
+                .collect();
+            let back = rest.map(|rest| front.split_off(rest));
+            (front, back)
+        };
+        match bare(left) {
+            syn::Expr::Infer(_) => Pattern::Wild,
+            syn::Expr::Array(array) => {
+                let (front, back) = parts(self, array.elems.iter().collect());
+                Pattern::Slice(front, back)
+            }
+            syn::Expr::Tuple(tuple) => {
+                let split = parts(self, tuple.elems.iter().collect());
+                self.tuple_pattern(tuple, None, split)
+            }
+            syn::Expr::Call(call) if let syn::Expr::Path(path) = bare(&call.func) => {
+                let split = parts(self, call.args.iter().collect());
+                self.tuple_pattern(call, Some(&path.path), split)
+            }
+            syn::Expr::Struct(literal) => {
+                let field = |field: &syn::FieldValue| {
+                    (field.member.clone(), self.assignee(&field.expr, assignments))
+                };
+                let fields: Vec<(Member, _)> = literal.fields.iter().map(field).collect();
+                Pattern::Struct(literal.path.clone(), fields)
+            }
+            place => {
+                let local = self.hidden_local(first_span(place));
+                let assignment = self.assign(place, self.read(local));
+                assignments.push(Statement::Expr(at(first_span(place), assignment)));
+                self.binding(local)
+            }
+        }
+    }
+}
+
+fn destructures(left: &syn::Expr) -> bool {
+    use syn::Expr::*;
+    matches!(bare(left), Infer(_) | Array(_) | Tuple(_) | Call(_) | Struct(_))
+}

@@ -1,0 +1,321 @@
+//! `#[device]` on an `impl` block.
+//!
+//! Each method becomes a free twin with `Self` written out, and an entry point that calls it: an
+//! inherent method, or for an operator an impl of the runtime's trait.
+
+use proc_macro2::{TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote};
+use syn::ext::IdentExt;
+use syn::visit_mut::{self, VisitMut};
+use syn::{
+    FnArg, GenericArgument, Ident, ImplItem, ImplItemFn, ItemImpl, Lifetime, PathArguments,
+    ReceiverKind, Type,
+};
+
+use crate::cuda::names;
+use crate::errors::Errors;
+use crate::function::{Function, silence};
+use crate::lower::types::ungrouped;
+use crate::tokens::{self, KeepGroups, continues_path, substitute};
+use crate::twin;
+
+/// What `self` is called in a twin.
+pub const SELF: &str = "__self";
+
+pub const NO_TYPE_PARAMETERS: &str = "an annotated `impl` block and its methods cannot have type parameters; write one block for each type, with `macro_rules!` if there are many";
+
+const BINARY: [&str; 10] =
+    ["Add", "Sub", "Mul", "Div", "Rem", "BitAnd", "BitOr", "BitXor", "Shl", "Shr"];
+
+pub fn expand(mut block: ItemImpl, errors: &mut Errors) -> TokenStream {
+    let before = errors.count();
+    let methods = block
+        .items
+        .iter()
+        .filter_map(|item| if let ImplItem::Fn(method) = item { Some(method) } else { None });
+    for generics in methods.clone().map(|method| &method.sig.generics).chain([&block.generics]) {
+        generics.type_params().for_each(|param| errors.refuse(&param.ident, NO_TYPE_PARAMETERS));
+    }
+    match trait_name(&block).as_deref() {
+        Some("PartialOrd" | "Ord") => errors.refuse(
+            trait_path(&block),
+            "an ordering cannot be annotated; compare a field, or call a `#[device]` method",
+        ),
+        Some("Drop" | "Deref" | "DerefMut" | "Iterator" | "IntoIterator") => {
+            errors.refuse(
+                trait_path(&block),
+                "this trait cannot be annotated; write an ordinary `#[device]` method and call it",
+            );
+        }
+        _ => {}
+    }
+    if let Some(ImplItem::Macro(call)) =
+        block.items.iter().find(|item| matches!(item, ImplItem::Macro(_)))
+    {
+        errors.refuse(call, "the methods that a macro writes cannot be seen from here; let the macro write the whole annotated `impl` block");
+    }
+    let sound = errors.count() == before;
+    let twins: Vec<_> = methods
+        .filter(|_| sound)
+        .filter_map(|method| self::method(&block, method, errors))
+        .collect();
+    KeepGroups.visit_item_impl_mut(&mut block);
+    quote!(#[allow(dead_code)] #block #(#twins)*)
+}
+
+fn trait_path(block: &ItemImpl) -> Option<&syn::Path> {
+    block.trait_.as_ref().map(|(path, _)| path)
+}
+
+fn trait_name(block: &ItemImpl) -> Option<String> {
+    Some(trait_path(block)?.segments.last()?.ident.to_string())
+}
+
+fn associated_type<'a>(block: &'a ItemImpl, name: &str) -> Option<&'a Type> {
+    block.items.iter().find_map(|item| match item {
+        ImplItem::Type(alias) if alias.ident == name => Some(&alias.ty),
+        _ => None,
+    })
+}
+
+/// Writes out `Self` and its associated types, and renames `self`.
+fn outside(block: &ItemImpl, tokens: TokenStream) -> TokenStream {
+    // With a turbofish, a path is good as a type, an expression and a pattern.
+    let mut owner = ungrouped(&block.self_ty).clone();
+    if let Type::Path(path) = &mut owner
+        && let Some(PathArguments::AngleBracketed(list)) =
+            path.path.segments.last_mut().map(|last| &mut last.arguments)
+    {
+        list.colon2_token = Some(Default::default());
+    }
+    substitute(tokens, &|ident, after| {
+        if ident == "self" && !continues_path(after) {
+            return Some((Ident::new(SELF, ident.span()).into_token_stream(), 0));
+        }
+        if ident != "Self" {
+            return None;
+        }
+        let member = after.get(2).filter(|_| continues_path(after)).map(TokenTree::to_string);
+        Some(match (member.as_deref().and_then(|name| associated_type(block, name)), &member) {
+            (Some(ty), _) => (outside(block, ty.to_token_stream()), 3),
+            (None, Some(name)) if name == "Output" => {
+                let path = trait_path(block)
+                    .and_then(|path| path.segments.last())
+                    .map(|last| &last.arguments);
+                (quote!(<#owner as ::core::ops::Index #path>::Output), 3)
+            }
+            (None, Some(_)) if !matches!(owner, Type::Path(_)) => (quote!(<#owner>), 0),
+            _ => (owner.to_token_stream(), 0),
+        })
+    })
+}
+
+/// Gives a result's elided lifetimes the receiver's, as Rust does for a method.
+struct Elided(Lifetime);
+
+impl VisitMut for Elided {
+    fn visit_type_reference_mut(&mut self, reference: &mut syn::TypeReference) {
+        reference.lifetime.get_or_insert_with(|| self.0.clone());
+        visit_mut::visit_type_reference_mut(self, reference);
+    }
+
+    fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
+        if lifetime.ident == "_" {
+            *lifetime = self.0.clone();
+        }
+    }
+}
+
+/// The method as a free function, and whether it borrows its receiver.
+fn free_function(
+    block: &ItemImpl,
+    method: &ImplItemFn,
+) -> syn::Result<(syn::Signature, syn::Block, bool)> {
+    let (mut signature, mut borrows) = (method.sig.clone(), false);
+    let mut params: Vec<_> =
+        block.generics.params.iter().chain(&method.sig.generics.params).cloned().collect();
+    if let Some(FnArg::Receiver(receiver)) = method.sig.inputs.first() {
+        let ty = match &receiver.kind {
+            ReceiverKind::Reference(_, lifetime, mutability) => {
+                let lifetime = lifetime.clone().unwrap_or_else(|| {
+                    params.push(syn::parse_quote!('__self));
+                    syn::parse_quote!('__self)
+                });
+                Elided(lifetime.clone()).visit_return_type_mut(&mut signature.output);
+                borrows = true;
+                quote!(&#lifetime #mutability Self)
+            }
+            ReceiverKind::Value => quote!(Self),
+            _ => {
+                return Err(syn::Error::new_spanned(
+                    receiver,
+                    "write `self`, `&self` or `&mut self` in an annotated method",
+                ));
+            }
+        };
+        let (mutability, name) =
+            (receiver.mutability.filter(|_| !borrows), Ident::new(SELF, receiver.self_token.span));
+        signature.inputs[0] = syn::parse_quote!(#mutability #name: #ty);
+    }
+    params.sort_by_key(|param| !matches!(param, syn::GenericParam::Lifetime(_)));
+    signature.generics.params = params.into_iter().collect();
+    let (signature, body) = (
+        outside(block, signature.into_token_stream()),
+        outside(block, method.block.to_token_stream()),
+    );
+    Ok((syn::parse2(signature)?, syn::parse2(body)?, borrows))
+}
+
+fn method(block: &ItemImpl, method: &ImplItemFn, errors: &mut Errors) -> Option<TokenStream> {
+    let (signature, body, borrows) = errors.keep(free_function(block, method))?;
+    let mut function = Function::new(&method.attrs, &signature, &body, None, errors);
+    function.borrows = borrows;
+
+    let (name, ty) = (&function.name, &block.self_ty);
+    let owner = match ungrouped(ty) {
+        Type::Path(path) => path.path.segments.last().map(|last| last.ident.unraw().to_string()),
+        _ => None,
+    };
+    let c_name =
+        names::text(&format!("{}_{}", owner.unwrap_or("ref".into()).to_lowercase(), name.unraw()));
+    let (key, declare_key) = function.const_key();
+    let key = key.unwrap_or(quote!(()));
+    let callee = quote!(__lang::Annotated<__Method, #key>);
+    let operator = operator(block, &function, &callee, errors);
+    // Where a trait's method is hidden by an inherent one, the plain call would reach that instead.
+    let path = trait_path(block).filter(|_| operator.is_none() && function.consts().is_empty());
+    let path = path.filter(|path| path.segments.iter().all(|segment| segment.arguments.is_none()));
+    let describe = path.map_or(quote!(), |path| {
+        outside(block, quote!(__pass.unhidden(<#ty>::#name, <#ty as #path>::#name);))
+    });
+    let entry = operator.unwrap_or_else(|| inherent(block, method, &function, &callee));
+    let twin = function.instance(&c_name, &quote!(__Method), &key, &describe);
+    let (cfgs, silence, runtime) = (
+        method.attrs.iter().filter(|attr| attr.path().is_ident("cfg")),
+        silence(),
+        tokens::runtime(),
+    );
+    Some(quote! {
+        #(#cfgs)*
+        #silence
+        const _: () = {
+            use #runtime::lang as __lang;
+            pub struct __Method;
+            #declare_key
+            #twin
+            #entry
+        };
+    })
+}
+
+fn inherent(
+    block: &ItemImpl,
+    method: &ImplItemFn,
+    function: &Function,
+    callee: &TokenStream,
+) -> TokenStream {
+    let (mut arguments, types) = function.arguments();
+    let mut params: Vec<_> =
+        arguments.iter().zip(types).map(|(name, ty)| quote!(#name: #ty)).collect();
+    if method.sig.receiver().is_some() {
+        arguments[0] = format_ident!("self");
+        params[0] = match &function.params[0].1 {
+            Type::Reference(syn::TypeReference { lifetime, mutability, .. })
+                if function.borrows =>
+            {
+                quote!(&#lifetime #mutability self)
+            }
+            _ => quote!(self),
+        };
+    }
+    let outer: Vec<_> =
+        block.generics.params.iter().map(|param| param.to_token_stream().to_string()).collect();
+    let own = function
+        .generics
+        .params
+        .iter()
+        .filter(|param| !outer.contains(&param.to_token_stream().to_string()));
+    let vis = if block.trait_.is_some() { quote!(pub) } else { method.vis.to_token_stream() };
+    let (generics, ty, name, result) =
+        (&block.generics, &block.self_ty, twin::name(&function.name), &function.result);
+    let run = function.run(quote!((#(#arguments,)*)));
+    quote! {
+        impl #generics #ty {
+            #[doc(hidden)]
+            #[inline(always)]
+            #vis fn #name<#(#own),*>(#(#params,)* _: impl ::core::marker::Sized) -> __lang::Call<#result, #callee> {
+                #run.map_err(::core::convert::Into::into)
+            }
+        }
+    }
+}
+
+/// The impl of the runtime's trait, if the block implements an operator.
+fn operator(
+    block: &ItemImpl,
+    function: &Function,
+    callee: &TokenStream,
+    errors: &mut Errors,
+) -> Option<TokenStream> {
+    let (name, ty) = (trait_name(block)?, &block.self_ty);
+    let right = match &trait_path(block)?.segments.last()?.arguments {
+        PathArguments::AngleBracketed(list)
+            if let Some(GenericArgument::Type(right)) = list.args.first() =>
+        {
+            right.clone()
+        }
+        _ => (**ty).clone(),
+    };
+    let output = associated_type(block, "Output");
+    let op = format_ident!("{}", name.trim_end_matches("Assign"));
+    let site = quote!(_: &__lang::Site);
+    let returning = |ty: TokenStream| quote!(-> ::core::result::Result<#ty, __lang::Fault>);
+    let (value, unit, truth) =
+        (returning(quote!(Self::Output)), returning(quote!(())), returning(quote!(bool)));
+    let (one, two) = (function.run(quote!((self,))), function.run(quote!((self, __right))));
+    let (header, items) = match name.as_str() {
+        "Neg" | "Not" => (
+            quote!(Unary<__lang::twin::op::#op>),
+            quote!(type Output = #output; #[inline(always)] fn apply(self, #site) #value { #one }),
+        ),
+        "PartialEq" if function.name == "ne" => {
+            errors.refuse(
+                &function.name,
+                "leave `ne` out: annotated code takes `a != b` as `!(a == b)`",
+            );
+            return Some(quote!());
+        }
+        "PartialEq" => (
+            quote!(Compare<__lang::twin::op::Eq, #right>),
+            quote!(#[inline(always)] fn apply(&self, __right: &#right, #site) #truth { #two }),
+        ),
+        "Index" => (
+            quote!(Indexable<#right>),
+            quote!(#[inline(always)] fn check(&self, __right: #right, #site) #unit { #two.map(|_| ()) }),
+        ),
+        "IndexMut" => (
+            quote!(IndexableMut<#right>),
+            quote!(#[inline(always)] fn check(&mut self, __right: #right, #site) #unit { #two.map(|_| ()) }),
+        ),
+        name if BINARY.contains(&name) => (
+            quote!(Binary<__lang::twin::op::#op, #right>),
+            quote!(type Output = #output; #[inline(always)] fn apply(self, __right: #right, #site) #value { #two }),
+        ),
+        _ if BINARY.iter().any(|name| op == name) => (
+            quote!(Assign<__lang::twin::op::#op, #right>),
+            quote!(#[inline(always)] fn apply(&mut self, __right: #right, #site) #unit { #two }),
+        ),
+        _ => return None,
+    };
+    for operand in [&**ty, &right] {
+        if matches!(ungrouped(operand), Type::Reference(reference) if reference.mutability.is_some())
+        {
+            errors.refuse(
+                operand,
+                "an annotated operator cannot take `&mut`; use a compound assignment or a method",
+            );
+        }
+    }
+    let generics = &block.generics;
+    Some(quote!(impl #generics __lang::twin::#header for #ty { type Callee = #callee; #items }))
+}

@@ -1,0 +1,132 @@
+//! Blocks, branches and loops. Every jump names its label.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::Lifetime;
+
+use super::{Emitter, hidden, site};
+use crate::tree::{Expr, Kind, Label, Let, Source, Statement};
+
+fn label(label: Label) -> Lifetime {
+    Lifetime::new(&format!("'__label{}", label.0), Span::mixed_site())
+}
+
+impl Emitter<'_> {
+    /// The expression in braces.
+    fn braced(&mut self, expr: &Expr) -> TokenStream {
+        let tokens = self.value(expr);
+        if matches!(expr.kind, Kind::Block(_)) {
+            tokens
+        } else {
+            quote_spanned!(expr.span=> { #tokens })
+        }
+    }
+
+    pub(super) fn control(&mut self, expr: &Expr) -> TokenStream {
+        let span = expr.span;
+        match &expr.kind {
+            Kind::Block(block) => {
+                let statements: Vec<_> =
+                    block.statements.iter().map(|statement| self.statement(statement)).collect();
+                let (items, tail) =
+                    (&block.items, block.tail.as_ref().map(|tail| self.value(tail)));
+                quote_spanned!(span=> { #items #(#statements)* #tail })
+            }
+            Kind::If(condition, then, otherwise) => {
+                let (condition, then) = (self.value(condition), self.braced(then));
+                let otherwise = otherwise.iter().map(|otherwise| self.braced(otherwise));
+                quote_spanned!(span=> if (#condition) #then #(else #otherwise)*)
+            }
+            Kind::Match(subject, arms) => {
+                let subject = self.place(subject);
+                let arms = arms.iter().map(|arm| {
+                    let (pattern, notes) =
+                        (self.pattern(&arm.pattern, true), self.note(arm.pattern.locals()));
+                    let guard = arm.guard.as_ref().map(|guard| self.value(guard)).into_iter();
+                    let body = self.value(&arm.body);
+                    quote_spanned!(arm.body.span=> #pattern #(if #guard)* => { #notes #body })
+                });
+                let arms: Vec<_> = arms.collect();
+                subject.then(span, |subject| quote_spanned!(span=> match #subject { #(#arms)* }))
+            }
+            Kind::Labelled(name, body) => {
+                let (name, body) = (label(*name), self.braced(body));
+                quote_spanned!(span=> (#name: #body))
+            }
+            Kind::Loop(name, body) => {
+                let (name, body) = (label(*name), self.braced(body));
+                quote_spanned!(span=> (#name: loop #body))
+            }
+            Kind::For { label: name, source: Source::Range { start, end, closed }, item, body } => {
+                let (name, range) =
+                    (label(*name), self.range(Some(start), Some(end), *closed, span));
+                let (variable, note, body) =
+                    (self.declaration(*item), self.note([*item]), self.braced(body));
+                quote_spanned!(span=> (#name: for #variable in #range { #note #body }))
+            }
+            Kind::For { label: name, source: Source::Iterator(source, at), item, body } => {
+                let (name, at, items, fault) =
+                    (label(*name), site(*at), hidden("items", span), hidden("fault", span));
+                let value = self.value(source);
+                let source = quote_spanned!(source.span=> __twin::IntoIter::start(#value));
+                let (variable, note, body) =
+                    (self.declaration(*item), self.note([*item]), self.braced(body));
+                quote_spanned! {span=>
+                    match #source {
+                        mut #items => #name: loop {
+                            match __twin::Iter::next::<false>(&mut #items, #at) {
+                                __Ok(::core::option::Option::Some(#variable)) => { #note #body }
+                                __Ok(::core::option::Option::None) => break,
+                                __Err(#fault) => return __Err(#fault),
+                            }
+                        }
+                    }
+                }
+            }
+            Kind::Break(name, value) => {
+                let (name, value) = (label(*name), value.as_ref().map(|value| self.value(value)));
+                quote_spanned!(span=> break #name #value)
+            }
+            Kind::Continue(name) => {
+                let name = label(*name);
+                quote_spanned!(span=> continue #name)
+            }
+            Kind::Return(value) => {
+                let value = value.as_ref().map_or(quote!(()), |value| self.value(value));
+                quote_spanned!(span=> return __Ok(#value))
+            }
+            Kind::Panic(kind, message) => {
+                let (kind, site, text) =
+                    (syn::Ident::new(kind, span), site(message.site), self.message(message));
+                quote_spanned!(span=> return __Err(__lang::Site::panic(#site, __lang::FaultKind::#kind, #text)))
+            }
+            _ => unreachable!("`value` writes the other kinds, and refused code is not written"),
+        }
+    }
+
+    fn statement(&mut self, statement: &Statement) -> TokenStream {
+        match statement {
+            Statement::Expr(expr) => {
+                let tokens = self.value(expr);
+                quote_spanned!(expr.span=> #tokens;)
+            }
+            Statement::Let(binding) => self.let_statement(binding),
+        }
+    }
+
+    fn let_statement(&mut self, Let { pattern, ty, value, otherwise }: &Let) -> TokenStream {
+        let (tokens, ty) = (self.pattern(pattern, otherwise.is_some()), ty.iter());
+        let Some(value) = value else { return quote!(let #tokens #(: #ty)*;) };
+        let direct = pattern.simple().is_some() && !value.is_control();
+        let notes =
+            self.note_with(if direct { quote!(local) } else { quote!(note) }, pattern.locals());
+        let (checks, value) = if value.is_place() || otherwise.is_some() {
+            let place = self.place(value);
+            (place.checks, place.tokens)
+        } else {
+            (quote!(), self.value(value))
+        };
+        let otherwise = otherwise.iter().map(|otherwise| self.braced(otherwise));
+        quote!(#checks let #tokens #(: #ty)* = #value #(else #otherwise)*; #notes)
+    }
+}

@@ -1,0 +1,270 @@
+//! Operators, calls and values.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+
+use super::{Emitter, attempt, hidden, name, site, slot};
+use crate::effects::may_change;
+use crate::tree::{Call, Callee, Change, Expr, Hole, Kind, Message, Operator, Order};
+
+/// `if false { plain } else { ours }`. The plain operator never runs, but only it makes rustc give
+/// literals the types that they have in the plain function.
+fn beside(
+    plain: TokenStream,
+    function: &str,
+    op: &Operator,
+    args: TokenStream,
+    call: Call,
+) -> TokenStream {
+    let span = crate::tokens::start(&op.token);
+    let (function, name, site) =
+        (Ident::new(function, span), Ident::new(op.name, span), site(call.site));
+    let ours = attempt(
+        call,
+        span,
+        quote_spanned!(span=> __twin::#function(__twin::op::#name, #args, #site)),
+    );
+    quote_spanned!(span=> if false { #plain } else { #ours })
+}
+
+fn tag(hole: Hole, span: Span, value: TokenStream) -> TokenStream {
+    let slot = slot(hole, span);
+    quote_spanned!(span=> #slot.tag(#value))
+}
+
+impl Emitter<'_> {
+    pub(super) fn tagged(&mut self, hole: Hole, expr: &Expr) -> TokenStream {
+        tag(hole, expr.span, self.value(expr))
+    }
+
+    fn values(&mut self, exprs: &[Expr]) -> Vec<TokenStream> {
+        exprs.iter().map(|expr| self.value(expr)).collect()
+    }
+
+    pub(super) fn value(&mut self, expr: &Expr) -> TokenStream {
+        let span = expr.span;
+        match &expr.kind {
+            _ if expr.is_place() => self.place(expr).then(span, |place| place),
+            Kind::Unit => quote_spanned!(span=> ()),
+            Kind::Bool(value) => syn::LitBool::new(*value, span).into_token_stream(),
+            Kind::Literal { tokens, hole, hint } => {
+                let slot = slot(*hole, span);
+                match hint {
+                    Some(ty) => quote_spanned!(span=> __lang::Slot::<#ty>::is(#slot, #tokens)),
+                    None => quote_spanned!(span=> #slot.is(#tokens)),
+                }
+            }
+            Kind::Ref { place, mutable } => self.reference(place, *mutable),
+            Kind::Unary(op, operand, call) => {
+                let (a, token, operand) =
+                    (hidden("operand", operand.span), &op.token, self.value(operand));
+                let result = beside(quote!(#token #a), "unary", op, quote!(#a), *call);
+                quote_spanned!(span=> match (#operand,) { (#a,) => #result })
+            }
+            Kind::Binary(op, left, right, call) => {
+                let (a, b, token) =
+                    (hidden("left", left.span), hidden("right", right.span), &op.token);
+                let (left, right) = (self.value(left), self.value(right));
+                let result = beside(quote!(#a #token #b), "binary", op, quote!(#a, #b), *call);
+                quote_spanned!(span=> match (#left, #right) { (#a, #b) => #result })
+            }
+            Kind::Compare(op, left, right, call) => self.compare(op, left, right, *call),
+            Kind::And(left, right) | Kind::Or(left, right) => {
+                let token =
+                    if matches!(expr.kind, Kind::And(..)) { quote!(&&) } else { quote!(||) };
+                let (left, right) = (self.value(left), self.value(right));
+                quote_spanned!(span=> ((#left) #token (#right)))
+            }
+            Kind::Cast(value, ty, hole) => {
+                let value = self.value(value);
+                tag(*hole, span, quote_spanned!(span=> (#value) as #ty))
+            }
+            Kind::Assign { value, place } => self.assign(value, place),
+            Kind::Compound { op, value, place, call, order } => {
+                self.compound(op, value, place, *call, *order)
+            }
+            Kind::Tuple(items, hole) => {
+                let items = self.values(items);
+                tag(*hole, span, quote_spanned!(span=> (#(#items,)*)))
+            }
+            Kind::Array(items, hole) => {
+                let items = self.values(items);
+                tag(*hole, span, quote_spanned!(span=> [#(#items),*]))
+            }
+            Kind::Repeat(item, length, hole) => {
+                let item = self.value(item);
+                tag(*hole, span, quote_spanned!(span=> [#item; #length]))
+            }
+            Kind::Struct { path, fields, rest, hole } => {
+                let members = fields.iter().map(|(member, _)| member);
+                let values: Vec<_> = fields.iter().map(|(_, value)| self.value(value)).collect();
+                let rest = rest.iter().map(|rest| self.value(rest));
+                tag(
+                    *hole,
+                    span,
+                    quote_spanned!(span=> #path { #(#members: #values,)* #(..#rest)* }),
+                )
+            }
+            Kind::Option(None, hole) => {
+                tag(*hole, span, quote_spanned!(span=> ::core::option::Option::None))
+            }
+            Kind::Option(Some(value), hole) => {
+                let value = self.value(value);
+                tag(*hole, span, quote_spanned!(span=> ::core::option::Option::Some(#value)))
+            }
+            Kind::Range { start, end, closed, hole } => {
+                let range = self.range(start.as_deref(), end.as_deref(), *closed, span);
+                tag(*hole, span, range)
+            }
+            Kind::Closure { lambda, result, moves, captures } => {
+                let params = lambda.params.iter().map(|(local, ty)| {
+                    let (name, ty) = (self.declaration(*local), ty.iter());
+                    quote!(#name #(: #ty)*)
+                });
+                let params: Vec<_> = params.collect();
+                // C++ captures a whole variable, where Rust may capture only what it points to.
+                let whole = captures.iter().filter(|_| !moves).map(|(local, name)| {
+                    match self.function.locals[local.0].change {
+                        Change::Never => quote!(),
+                        Change::InPart => quote_spanned!(name.span()=> let _ = &#name;),
+                        Change::Whole => quote_spanned!(name.span()=> __twin::copyable(&#name);),
+                    }
+                });
+                let (whole, body) = (whole.collect::<TokenStream>(), self.lambda(lambda));
+                let (moves, result) = (
+                    moves.then(|| quote!(move)),
+                    result.as_ref().map_or(quote!(_), |ty| quote!(#ty)),
+                );
+                quote_spanned!(span=> #moves |#(#params),*| -> ::core::result::Result<#result, __lang::Fault> { #whole #body })
+            }
+            Kind::Call { callee, args, call } => {
+                let (args, site) = (self.values(args), site(call.site));
+                attempt(
+                    *call,
+                    span,
+                    match callee {
+                        Callee::Helper(path, item) => {
+                            let (mut owner, item) = (path.clone(), slot(*item, span));
+                            let generics = owner
+                                .segments
+                                .last_mut()
+                                .map(|last| std::mem::take(&mut last.arguments));
+                            quote_spanned!(span=> #owner::call_on_device #generics (#item.is(#path), #(#args,)* #site))
+                        }
+                        Callee::Associated { owner, name: plain, generics } => {
+                            let name = name(plain);
+                            quote_spanned!(span=> #owner::#name #generics (#(#args,)* #site))
+                        }
+                        Callee::Std { twin, .. } => {
+                            quote_spanned!(span=> __twin::#twin(#(#args,)* #site))
+                        }
+                    },
+                )
+            }
+            Kind::Method { receiver, name: plain, generics, args, call } => {
+                let (receiver, args) = (self.place(receiver), self.values(args));
+                let (name, site) = (name(plain), site(call.site));
+                receiver.then(span, |receiver| {
+                    attempt(
+                        *call,
+                        span,
+                        quote_spanned!(span=> #receiver.#name #generics (#(#args,)* #site)),
+                    )
+                })
+            }
+            Kind::CallClosure(closure, args) => {
+                let (closure, args, result) =
+                    (self.place(closure).tokens, self.values(args), hidden("result", span));
+                quote_spanned!(span=> match #closure(#(#args),*) { __Ok(#result) => #result, __Err(#result) => return __Err(#result) })
+            }
+            Kind::Print(message) => {
+                let text = self.message(message);
+                quote_spanned!(span=> __lang::print(#text))
+            }
+            Kind::Typed(inner, hole) => self.tagged(*hole, inner),
+            _ => self.control(expr),
+        }
+    }
+
+    pub(super) fn range(
+        &mut self,
+        start: Option<&Expr>,
+        end: Option<&Expr>,
+        closed: bool,
+        span: Span,
+    ) -> TokenStream {
+        let [start, end] = [start, end].map(|bound| {
+            bound.map(|bound| self.value(bound)).map(|bound| quote_spanned!(span=> (#bound)))
+        });
+        if closed {
+            quote_spanned!(span=> #start..=#end)
+        } else {
+            quote_spanned!(span=> #start..#end)
+        }
+    }
+
+    pub(super) fn message(&mut self, message: &Message) -> TokenStream {
+        let args = message.args.iter().map(|(arg, any_type)| {
+            let (span, arg) = (arg.span, self.reference(arg, false));
+            if *any_type {
+                quote_spanned!(span=> __lang::Device::shown(#arg))
+            } else {
+                quote_spanned!(span=> __lang::printable(#arg))
+            }
+        });
+        let (format, args) = (&message.format, args.collect::<Vec<_>>());
+        quote!(::std::format!(#format #(, #args)*))
+    }
+
+    fn compare(&mut self, op: &Operator, left: &Expr, right: &Expr, call: Call) -> TokenStream {
+        let (span, token) = (left.span, &op.token);
+        let (a, b) = (hidden("left", left.span), hidden("right", right.span));
+        // Rust copies a scalar on the left before it evaluates the right, which may then change it.
+        let left = if may_change(right, left, &self.function.locals) {
+            let value = self.value(left);
+            quote_spanned!(span=> &{ #value })
+        } else {
+            self.reference(left, false)
+        };
+        let right = self.reference(right, false);
+        let result = beside(quote!(*#a #token *#b), "compare", op, quote!(#a, #b), call);
+        quote_spanned!(span=> match (#left, #right) { (#a, #b) => #result })
+    }
+
+    fn assign(&mut self, value: &Expr, place: &Expr) -> TokenStream {
+        let (span, value, target) = (place.span, self.value(value), self.place(place));
+        let (checks, target) = (target.checks, target.tokens);
+        let note = match place.kind {
+            Kind::Local(local, _) if self.function.locals[local.0].deferred => self.note([local]),
+            _ => quote!(),
+        };
+        if checks.is_empty() {
+            return quote_spanned!(span=> { #target = #value; #note });
+        }
+        let b = hidden("right", span);
+        quote_spanned!(span=> match (#value,) { (#b,) => { #checks #target = #b; } })
+    }
+
+    fn compound(
+        &mut self,
+        op: &Operator,
+        value: &Expr,
+        place: &Expr,
+        call: Call,
+        order: Order,
+    ) -> TokenStream {
+        let (span, token, slot) = (place.span, &op.token, slot(call.hole, place.span));
+        let (a, b) = (hidden("left", span), hidden("right", value.span));
+        let (before, after) = match order {
+            Order::Either => (quote!(), quote!()),
+            Order::CheckPlace => {
+                let place = self.reference(place, true);
+                (quote_spanned!(span=> if #slot.overloaded() { let _ = #place; }), quote!())
+            }
+            Order::ScalarsOnly => (quote!(), quote_spanned!(span=> #slot.primitive();)),
+        };
+        let (value, place) = (self.value(value), self.reference(place, true));
+        let result = beside(quote!(*#a #token #b), "assign", op, quote!(#a, #b), call);
+        quote_spanned!(span=> { #before match (#value, #place) { (#b, #a) => #result }; #after })
+    }
+}

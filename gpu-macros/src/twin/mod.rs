@@ -1,0 +1,170 @@
+//! Writes a function's twin: the same Rust, with faults as values and a slot at every hole.
+//!
+//! The twin must infer exactly the types that the plain function does. So it keeps the user's own
+//! operators, indexing, patterns and annotations, and adds its checks beside them.
+
+mod control;
+mod expr;
+mod pattern;
+mod place;
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+
+use crate::tree::{Call, Function, Hole, Lambda, LocalId, Note, Site};
+
+struct Emitter<'a> {
+    function: &'a Function,
+    /// Variables that the enclosing function or closure declares first.
+    temporaries: Vec<Ident>,
+    /// How many variables have been made up.
+    count: usize,
+}
+
+/// A variable that the user's code cannot see, shown at `span` in errors.
+fn hidden(name: impl std::fmt::Display, span: Span) -> Ident {
+    format_ident!("__{}", name.to_string(), span = Span::mixed_site().located_at(span))
+}
+
+fn slot(hole: Hole, span: Span) -> Ident {
+    hidden(format_args!("slot{}", hole.0), span)
+}
+
+fn site(site: Site) -> TokenStream {
+    let index = site.0;
+    quote!(&__SITES[#index])
+}
+
+/// The name of a function's or a method's twin, chosen to read well where rustc cannot find one.
+pub fn name(plain: &Ident) -> Ident {
+    format_ident!("{}_on_device", plain, span = plain.span())
+}
+
+/// The value of a twin call, or a return with its fault.
+fn attempt(call: Call, span: Span, tokens: TokenStream) -> TokenStream {
+    let (slot, value) = (slot(call.hole, span), hidden("result", span));
+    quote_spanned!(span=> match #tokens { __Ok(#value) => #value, __Err(#value) => return __Err(#slot.raise(#value)) })
+}
+
+/// The body of `fn __twin<__Pass>(mut __pass: __Pass, __args: Option<(..)>) -> Result<_, Fault>`.
+/// `describe` runs after the holes are filled.
+pub fn body(function: &Function, checks: &TokenStream, describe: &TokenStream) -> TokenStream {
+    let mut emitter = Emitter { function, temporaries: Vec::new(), count: 0 };
+    let span = Span::call_site();
+    let params = function
+        .lambda
+        .params
+        .iter()
+        .map(|&(local, _)| emitter.declaration(local))
+        .collect::<Vec<_>>();
+    let run = emitter.lambda(&function.lambda);
+    let has_slot = |note: &Note| match note {
+        Note::Type(hole) | Note::Callee(hole) | Note::Item(_, hole) | Note::Constant(hole, _) => {
+            Some(slot(*hole, span))
+        }
+        _ => None,
+    };
+    let slots = function.notes.iter().filter_map(has_slot);
+    let sites =
+        function.sites.iter().map(|(file, line)| quote!(__lang::Site::new(#file, #line, #checks)));
+    let (notes, confirmations) = (notes(&mut function.notes.iter()), &function.checks);
+    quote! {
+        use ::core::result::Result::{Err as __Err, Ok as __Ok};
+        use __lang::twin::{self as __twin, methods::*};
+        const __SITES: &[__lang::Site] = &[#(#sites),*];
+        #confirmations
+        #(let #slots = __lang::Slot::NEW;)*
+        if __Pass::RUN {
+            let (#(#params,)*) = __args.unwrap();
+            #run
+        } else {
+            #notes
+            #describe
+            __Err(__pass.end())
+        }
+    }
+}
+
+/// Hands each hole to the pass, up to the end of the current block.
+fn notes<'a>(rest: &mut impl Iterator<Item = &'a Note>) -> TokenStream {
+    let mut tokens = TokenStream::new();
+    let both = |hole: &Hole| (hole.0, slot(*hole, Span::call_site()));
+    while let Some(note) = rest.next() {
+        tokens.extend(match note {
+            Note::Type(hole) => {
+                let (number, slot) = both(hole);
+                quote!(__pass.ty(#number, #slot);)
+            }
+            Note::Callee(hole) => {
+                let (number, slot) = both(hole);
+                quote!(__pass.call(#number, #slot);)
+            }
+            Note::Item(Hole(call), item) => {
+                let (_, slot) = both(item);
+                quote!(__pass.reaches(#call, #slot);)
+            }
+            Note::Constant(hole, value) => {
+                let (number, span) = (hole.0, crate::tokens::start(value));
+                let slot = slot(*hole, span);
+                let value = quote_spanned!(span=> #slot.constant(&#value));
+                quote!(__pass.constant(#number, #value);)
+            }
+            Note::Pattern(Hole(number), value) => quote!(__pass.pattern(#number, &#value);),
+            Note::Message(Hole(number), kind, format, count) => {
+                let kind = match kind.map(|kind| format_ident!("{kind}")) {
+                    Some(kind) => quote!(Some(__lang::FaultKind::#kind)),
+                    None => quote!(None),
+                };
+                let indices = 0..*count;
+                quote!(__pass.message(#number, ::core::option::Option::#kind, |__values| ::std::format!(#format #(, __values[#indices])*));)
+            }
+            Note::Open(items) => {
+                let inside = notes(rest);
+                quote!({ #items #inside })
+            }
+            Note::Close => break,
+        });
+    }
+    tokens
+}
+
+impl Emitter<'_> {
+    fn fresh(&mut self, span: Span) -> Ident {
+        self.count += 1;
+        hidden(format_args!("part{}", self.count), span)
+    }
+
+    fn declaration(&self, local: LocalId) -> TokenStream {
+        let local = &self.function.locals[local.0];
+        let (mutability, name) = (local.mutable.then(|| quote!(mut)), &local.name);
+        quote!(#mutability #name)
+    }
+
+    /// Passes the variables' types to their slots.
+    fn note(&self, locals: impl IntoIterator<Item = LocalId>) -> TokenStream {
+        self.note_with(quote!(note), locals)
+    }
+
+    fn note_with(
+        &self,
+        method: TokenStream,
+        locals: impl IntoIterator<Item = LocalId>,
+    ) -> TokenStream {
+        let each = locals.into_iter().filter_map(|local| {
+            let local = &self.function.locals[local.0];
+            let (name, span) = (&local.name, local.name.span());
+            let slot = slot(local.ty?, span);
+            Some(quote_spanned!(span=> #slot.#method(&#name);))
+        });
+        each.collect()
+    }
+
+    fn lambda(&mut self, lambda: &Lambda) -> TokenStream {
+        let outer = std::mem::take(&mut self.temporaries);
+        let body = self.value(&lambda.body);
+        let temporaries = std::mem::replace(&mut self.temporaries, outer);
+        let notes = self.note(lambda.params.iter().map(|&(local, _)| local));
+        let (span, slot) = (lambda.body.span, slot(lambda.result, lambda.body.span));
+        quote_spanned!(span=> #(let mut #temporaries;)* #notes __Ok(#slot.tag(#body)))
+    }
+}

@@ -1,0 +1,145 @@
+//! The methods that callers see: `map`, `map_into`, `map_inplace`, `on` and `cuda_source`.
+//!
+//! Each is a signature with the user's parameter names and one call into the runtime.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote};
+use syn::{ConstParam, Ident, Type, Visibility};
+
+/// What the methods need to know of a `#[vectorize]` function.
+pub struct Surface {
+    /// The path of `gpu_runtime`.
+    pub krate: TokenStream,
+    pub vis: Visibility,
+    pub name: Ident,
+    /// The generics of the struct, as in `poly::<3>::map(..)`.
+    pub consts: Vec<ConstParam>,
+    /// The listed type parameters, which are generics of each method.
+    pub types: Vec<Ident>,
+    /// The concrete arguments and results of each instance.
+    pub instances: Vec<(Vec<Type>, Vec<Type>)>,
+    pub params: Vec<(Ident, Type)>,
+    pub results: Vec<Type>,
+    /// Whether the results are written as a tuple.
+    pub tuple: bool,
+}
+
+pub fn methods(surface: &Surface) -> TokenStream {
+    let Surface { krate, vis, name, consts, instances, .. } = surface;
+    let const_names = consts.iter().map(|param| &param.ident);
+    let const_names = quote!(<#(#const_names),*>);
+    let consts = consts.iter().map(|ConstParam { ident, ty, .. }| quote!(const #ident: #ty));
+    let consts = quote!(<#(#consts),*>);
+    let function = quote!(#name #const_names);
+    let builder = format_ident!("{}_on_target", name, span = Span::call_site());
+
+    let option = quote!(::core::option::Option);
+    let plain = calls(surface, &function, &quote!(), &quote!(#option::None));
+    let targeted = calls(surface, &function, &quote!(self,), &quote!(#option::Some(self.0)));
+    let instances = instances.iter().map(|(arguments, results)| {
+        quote!(#krate::__private::Instance::of::<Self, (#(#arguments,)*), (#(#results,)*)>())
+    });
+    quote! {
+        #[allow(
+            dead_code, non_camel_case_types, non_snake_case, non_upper_case_globals,
+            unreachable_pub, clippy::all, clippy::pedantic, clippy::nursery
+        )]
+        const _: () = {
+            /// The function, with a target for its calls.
+            #[derive(::core::clone::Clone, ::core::marker::Copy, ::core::fmt::Debug)]
+            #[must_use]
+            #vis struct #builder #consts (#krate::Target);
+
+            impl #consts #builder #const_names { #targeted }
+
+            impl #consts #function {
+                #plain
+
+                /// Gives `map` and its kin for this target.
+                #vis fn on(target: #krate::Target) -> #builder #const_names {
+                    #builder(target)
+                }
+
+                /// The CUDA C of each instance, with its kernel for contiguous arrays.
+                #vis fn cuda_source() -> #krate::__private::String {
+                    #krate::__private::cuda_source(&[#(#instances),*])
+                }
+            }
+        };
+    }
+}
+
+/// The three ways to call `function`, each with `receiver`, on the `Option` that `target` gives.
+fn calls(
+    surface: &Surface,
+    function: &TokenStream,
+    receiver: &TokenStream,
+    target: &TokenStream,
+) -> TokenStream {
+    let Surface { krate, vis, types, params, results, tuple, .. } = surface;
+    let private = quote!(#krate::__private);
+    // The names are for the documentation. Their spans keep lints about them from repeating.
+    let local = |name: &Ident| {
+        let mut name = name.clone();
+        name.set_span(name.span().resolved_at(Span::call_site()));
+        name
+    };
+    let names: Vec<_> = params.iter().map(|(name, _)| local(name)).collect();
+    let arguments: Vec<_> = params.iter().map(|(_, ty)| ty).collect();
+    let operands: Vec<_> = (0..params.len()).map(|it| format_ident!("Operand{it}")).collect();
+    let outputs: Vec<_> = (0..results.len()).map(|it| format_ident!("Output{it}")).collect();
+    let output_name = |it| format_ident!("output_{it}", span = Span::mixed_site());
+    let output_names: Vec<_> = (0..results.len()).map(output_name).collect();
+
+    let (args, outs) = (quote!((#(#arguments,)*)), quote!((#(#results,)*)));
+    let bounds = if types.is_empty() {
+        quote!()
+    } else {
+        let elements = arguments.iter().copied().chain(results);
+        quote!(#function: #private::Elementwise<#args, #outs>, #(#elements: #krate::DeviceType,)*)
+    };
+    let operand_bounds: Vec<_> = (operands.iter().zip(&arguments))
+        .map(|(operand, element)| quote!(#operand: #krate::Operand<#element>))
+        .collect();
+    let other_bounds = operand_bounds.iter().skip(1);
+    let (first, first_element) = (operands.first(), arguments.first());
+
+    let forms = operands.iter().rfold(quote!(()), |rest, operand| quote!((#operand::Form, #rest)));
+    let arrays = results.iter().map(|result| quote!(#private::Mapped<#result, #forms>));
+    let (arrays, field) =
+        if *tuple { (quote!((#(#arrays,)*)), quote!()) } else { (quote!(#(#arrays)*), quote!(.0)) };
+    let result = quote!(::core::result::Result);
+
+    quote! {
+        /// Applies the function to each element of the broadcast arguments, into new arrays.
+        #vis fn map<#(#types,)* #(#operand_bounds),*>(
+            #receiver #(#names: #operands),*
+        ) -> #result<#arrays, #krate::Error>
+        where #bounds #forms: #private::Broadcast
+        {
+            #result::Ok(#private::map::<#function, #args, #outs, _>(#target, (#(#names,)*))? #field)
+        }
+
+        /// Like `map`, but into existing arrays, which come last.
+        #vis fn map_into<#(#types,)* #(#operand_bounds,)* #(#outputs: #krate::Output<#results>),*>(
+            #receiver #(#names: #operands,)* #(#output_names: #outputs),*
+        ) -> #result<(), #krate::Error>
+        where #bounds
+        {
+            #private::map_into::<#function, #args, #outs>(
+                #target, (#(#names,)*), (#(#output_names,)*)
+            )
+        }
+
+        /// Like `map`, but the results replace the first argument.
+        #vis fn map_inplace<
+            #(#types,)* #first: #private::InPlace<#first_element, #outs>, #(#other_bounds),*
+        >(
+            #receiver #(#names: #operands),*
+        ) -> #result<(), #krate::Error>
+        where #bounds
+        {
+            #private::map_inplace::<#function, #args, #outs>(#target, (#(#names,)*))
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! What a call resolves to.
+//!
+//! Every twin method and operator returns a [`Call`], whose error type names the callee. So rustc's
+//! own method and trait resolution picks the C function too.
+
+use std::any::{TypeId, type_name};
+use std::marker::PhantomData;
+
+use super::{Depth, Describe, Device, Linker, Pass};
+use crate::Fault;
+
+pub type Call<R, C> = Result<R, Raised<C>>;
+
+/// A fault on its way out of the callee `C`.
+pub struct Raised<C>(pub(super) Fault, PhantomData<C>);
+
+impl<C> From<Fault> for Raised<C> {
+    #[inline(always)]
+    fn from(fault: Fault) -> Self {
+        Self(fault, PhantomData)
+    }
+}
+
+impl<C> Raised<C> {
+    #[inline(always)]
+    pub fn into_fault(self) -> Fault {
+        self.0
+    }
+}
+
+/// How C spells a call.
+#[derive(Clone)]
+pub struct Spelling {
+    pub(super) form: Form,
+    /// The function that turns a method's receiver into its first argument.
+    pub(super) receiver: &'static str,
+    /// Whether the operands may be references that the operator reads through.
+    pub(super) dereference: bool,
+    /// A template argument for a result type that C++ cannot deduce.
+    pub(super) result: Option<String>,
+}
+
+#[derive(Clone)]
+pub(super) enum Form {
+    /// C's own operator.
+    Native,
+    /// The prelude's function of the same name.
+    Pure,
+    /// The same, taking the fault site first.
+    Faulting,
+    /// A CUDA intrinsic.
+    Intrinsic(&'static str),
+    /// A translated function.
+    Function { name: String, owner: &'static str },
+}
+
+impl Spelling {
+    pub(super) fn new(form: Form) -> Self {
+        Self { form, receiver: "rs::val", dereference: false, result: None }
+    }
+
+    pub(super) fn borrowing(self) -> Self {
+        Self { receiver: "rs::borrow", ..self }
+    }
+}
+
+pub trait Callee {
+    /// As a compound assignment, whether Rust evaluates the place before the value.
+    const OVERLOADED: bool = true;
+
+    fn link<D: Depth>(linker: &mut Linker) -> Spelling;
+}
+
+/// A compound assignment on two scalars.
+#[diagnostic::on_unimplemented(
+    message = "this compound assignment cannot be translated, because its place has side effects or depends on its value's",
+    note = "compute the index and the value in `let` statements first"
+)]
+pub trait Primitive {}
+
+macro_rules! forms {
+    ($($marker:ident)*) => {$(
+        pub struct $marker;
+
+        impl Callee for $marker {
+            fn link<D: Depth>(_: &mut Linker) -> Spelling {
+                Spelling::new(Form::$marker)
+            }
+        }
+    )*};
+}
+forms!(Native Pure Faulting);
+
+/// `C` as an operator on two scalars.
+pub struct Scalar<C>(PhantomData<C>);
+
+impl<C> Primitive for Scalar<C> {}
+
+impl<C: Callee> Callee for Scalar<C> {
+    const OVERLOADED: bool = false;
+
+    fn link<D: Depth>(linker: &mut Linker) -> Spelling {
+        C::link::<D>(linker)
+    }
+}
+
+/// `C` as an operator that reads through references.
+pub struct Through<C>(PhantomData<C>);
+
+impl<C: Callee> Callee for Through<C> {
+    fn link<D: Depth>(linker: &mut Linker) -> Spelling {
+        Spelling { dereference: true, ..C::link::<D>(linker) }
+    }
+}
+
+/// `C` as a method that takes `&self` or `&mut self`.
+pub struct Borrowing<C>(PhantomData<C>);
+
+impl<C: Callee> Callee for Borrowing<C> {
+    fn link<D: Depth>(linker: &mut Linker) -> Spelling {
+        C::link::<D>(linker).borrowing()
+    }
+}
+
+/// `C` as a method whose receiver may be a reference that is part of its meaning.
+pub struct Verbatim<C>(PhantomData<C>);
+
+impl<C: Callee> Callee for Verbatim<C> {
+    fn link<D: Depth>(linker: &mut Linker) -> Spelling {
+        Spelling { receiver: "", ..C::link::<D>(linker) }
+    }
+}
+
+/// `C` with its result type spelled out.
+pub struct Giving<T, C>(PhantomData<(T, C)>);
+
+impl<T: Device, C: Callee> Callee for Giving<T, C> {
+    fn link<D: Depth>(linker: &mut Linker) -> Spelling {
+        Spelling { result: Some(T::c_type(linker)), ..C::link::<D>(linker) }
+    }
+}
+
+/// The instance `Key` of an annotated function.
+pub trait Body<Key> {
+    /// Runs the twin without arguments.
+    fn describe<P: Pass>(pass: P);
+}
+
+/// The callee of the instance `Key` of the annotated function `F`.
+pub struct Annotated<F, Key>(PhantomData<(F, Key)>);
+
+impl<F: Body<Key> + 'static, Key: 'static> Callee for Annotated<F, Key> {
+    fn link<D: Depth>(linker: &mut Linker) -> Spelling {
+        linker.function(TypeId::of::<Self>(), type_name::<F>(), |linker| {
+            F::describe(Describe::<D>::new(linker));
+        })
+    }
+}

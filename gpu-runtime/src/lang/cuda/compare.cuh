@@ -1,0 +1,70 @@
+// `PartialEq` and `PartialOrd` for everything but a pair of scalars.
+
+//@ slice
+template <class T> RS_FN Run<T> run_of(Run<T> run) { return run; }
+template <class T, usize N> RS_FN Run<T> run_of(Array<T, N>& array) { return {array.items, N}; }
+// The elements of an array or a slice, behind any number of references.
+template <class S> RS_FN auto slice(const S& s) { return run_of(place(s)); }
+
+//@ eq lt le gt ge
+enum class Order { Less, Equal, Greater, None };
+
+// Members, so that the overloads see each other. With `Ordered` false only equality is asked, which
+// is all that some types have.
+template <bool Ordered> struct Compare {
+    template <class A, class B> static RS_FN Order of(const A& a, const B& b) { return values(place(a), place(b), 0); }
+
+    template <class T> static RS_FN auto values(const T& a, const T& b, int) -> decltype(a == b, Order()) {
+        if (a == b) return Order::Equal;
+        if constexpr (Ordered) return a < b ? Order::Less : b < a ? Order::Greater : Order::None;
+        else return Order::None;
+    }
+    template <class T> static RS_FN auto values(const T& a, const T& b, int) -> decltype(a.equal(b), Order()) {
+        return a.equal(b) ? Order::Equal : a.less(b) ? Order::Less : b.less(a) ? Order::Greater : Order::None;
+    }
+    static RS_FN Order values(Unit, Unit, int) { return Order::Equal; }
+    template <class T> static RS_FN Order values(const Option<T>& a, const Option<T>& b, int) {
+        return a.some && b.some ? of(a.value, b.value) : of(a.some, b.some);
+    }
+    template <int I = 0, class... T> static RS_FN Order values(const Tuple<T...>& a, const Tuple<T...>& b, int) {
+        Order order = of(part<I>(a), part<I>(b));
+        if constexpr (I + 1 < sizeof...(T))
+            if (order == Order::Equal) return values<I + 1>(a, b, 0);
+        return order;
+    }
+    template <class A, class B> static RS_FN Order values(const A& left, const B& right, long) {
+        auto a = slice(left);
+        auto b = slice(right);
+        for (usize n = 0; n < a.length && n < b.length; ++n)
+            if (Order order = of(a.items[n], b.items[n]); order != Order::Equal) return order;
+        return of(a.length, b.length);
+    }
+};
+
+#define RS_COMPARE template <class A, class B> RS_FN bool
+RS_COMPARE eq(const A& a, const B& b) { return Compare<false>::of(a, b) == Order::Equal; }
+RS_COMPARE lt(const A& a, const B& b) { return Compare<true>::of(a, b) == Order::Less; }
+RS_COMPARE le(const A& a, const B& b) { return Compare<true>::of(a, b) <= Order::Equal; }
+RS_COMPARE gt(const A& a, const B& b) { return lt(b, a); }
+RS_COMPARE ge(const A& a, const B& b) { return le(b, a); }
+
+//@ matches
+// A constant in a pattern. A variant is itself, whatever its `PartialEq` says.
+template <class T> RS_FN auto is_constant(const T& a, const T& b, int) -> decltype(a.equal(b)) { return a.tag == b.tag; }
+template <class A, class B> RS_FN bool is_constant(const A& a, const B& b, long) { return eq(a, b); }
+template <class A, class B> RS_FN bool matches(const A& a, const B& b) { return is_constant(place(a), place(b), 0); }
+
+//@ Whole Real
+// A literal in a pattern, whose type only the matched value tells.
+struct Whole {
+    i64 bits;
+    template <class T> RS_FN T like(T) const { return T(bits); }
+};
+struct Real {
+    u32 single;
+    u64 twice;
+    RS_FN f32 like(f32) const { return __uint_as_float(single); }
+    RS_FN f64 like(f64) const { return __longlong_as_double(i64(twice)); }
+};
+#define RS_LITERAL(op) template <class T, class L> RS_FN auto operator op(T a, L b) -> decltype(a op b.like(a)) { return a op b.like(a); }
+RS_LITERAL(==) RS_LITERAL(<) RS_LITERAL(<=) RS_LITERAL(>=)

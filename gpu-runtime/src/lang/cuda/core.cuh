@@ -1,0 +1,73 @@
+// The types that every program needs. NVRTC has no standard headers.
+
+//@
+typedef signed char i8;
+typedef short i16;
+typedef int i32;
+typedef long long i64;
+typedef long long isize;
+typedef unsigned char u8;
+typedef unsigned short u16;
+typedef unsigned int u32;
+typedef unsigned long long u64;
+typedef unsigned long long usize;
+typedef float f32;
+typedef double f64;
+
+#define RS_FN __device__ __forceinline__
+// `value->field` then means the same for a struct and for any reference to it, as `.` does in Rust.
+#define RS_FIELDS(Self) RS_FN Self* operator->() const { return const_cast<Self*>(this); }
+
+namespace rs {
+
+struct Report;
+
+// A place where a check can fail, and whether overflow counts there.
+struct At {
+    Report* report;
+    u64 element;
+    u32 site;
+    bool checks;
+};
+
+// What a function needs to report a fault.
+struct Cx {
+    Report* report;
+    u64 element;
+    RS_FN At at(u32 site) const { return {report, element, site, false}; }
+    RS_FN At checked(u32 site) const { return {report, element, site, true}; }
+};
+
+//@ Id
+// Keeps a parameter out of template argument deduction.
+template <class T> struct Identity { typedef T Type; };
+template <class T> using Id = typename Identity<T>::Type;
+
+//@ same
+template <class A, class B> constexpr bool same = false;
+template <class A> constexpr bool same<A, A> = true;
+
+//@ is_float
+template <class T> constexpr bool is_float = same<T, f32> || same<T, f64>;
+
+//@ Int Unsigned Wide
+template <class T, class U, class W> struct IntOf {
+    typedef U Unsigned;
+    typedef W Wide;
+    static constexpr u32 bits = 8 * sizeof(T);
+    static constexpr bool is_signed = T(-1) < T(1);
+    static constexpr T highest = T(is_signed ? U(-1) >> 1 : U(-1));
+    static constexpr T lowest = T(~U(highest));
+};
+template <class T> struct Int {};
+template <> struct Int<i8> : IntOf<i8, u8, u32> {};
+template <> struct Int<i16> : IntOf<i16, u16, u32> {};
+template <> struct Int<i32> : IntOf<i32, u32, u32> {};
+template <> struct Int<i64> : IntOf<i64, u64, u64> {};
+template <> struct Int<u8> : IntOf<u8, u8, u32> {};
+template <> struct Int<u16> : IntOf<u16, u16, u32> {};
+template <> struct Int<u32> : IntOf<u32, u32, u32> {};
+template <> struct Int<u64> : IntOf<u64, u64, u64> {};
+template <class T> using Unsigned = typename Int<T>::Unsigned;
+// An unsigned type that C does not promote to `int`, so its arithmetic wraps.
+template <class T> using Wide = typename Int<T>::Wide;

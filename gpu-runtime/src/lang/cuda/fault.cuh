@@ -1,0 +1,67 @@
+// Faults. `report.rs` reads these layouts.
+
+//@ Record Report
+struct Shown {
+    u8 code;
+    u64 first, second;
+};
+
+struct Record {
+    u64 element;
+    u32 site, reason;
+    u8 codes[16];
+    u64 words[16];
+};
+
+// Elements are stored inverted, so that zeroed memory means no fault and the lowest is the greatest.
+struct Report {
+    u64 claimed, recorded, printed;
+    u32 lock, unused;
+    Record fault;
+};
+
+template <class... Values>
+RS_FN void write_record(volatile Record* record, u64 element, u32 site, u32 reason, Values... values) {
+    record->element = element;
+    record->site = site;
+    record->reason = reason;
+    int i = 0;
+    ((record->codes[i] = values.code, record->words[2 * i] = values.first, record->words[2 * i + 1] = values.second, ++i), ...);
+}
+
+//@ rs_fault
+// A trap would poison the context, so a faulting thread leaves quietly.
+#ifndef RS_EXIT
+#define RS_EXIT() asm volatile("exit;")
+#endif
+
+// Out of line, so that the host can tell from the PTX whether a kernel may fault.
+template <class... Values>
+__device__ __noinline__ void rs_fault(Report* report, u64 element, u32 site, u32 reason, Values... values) {
+    volatile Report* shared = report;
+    u64 key = ~element;
+    bool waiting = shared->claimed < key && atomicMax(&report->claimed, key) < key;
+    while (waiting && shared->claimed == key) {
+        if (atomicCAS(&report->lock, 0u, 1u) == 0u) {
+            __threadfence();
+            if (shared->recorded < key) {
+                shared->recorded = key;
+                write_record(&shared->fault, element, site, reason, values...);
+            }
+            __threadfence();
+            atomicExch(&report->lock, 0u);
+            waiting = false;
+        }
+    }
+    RS_EXIT();
+}
+
+//@ require
+enum class Reason : u32 { RS_REASONS };
+
+RS_FN void require(bool holds, At at, Reason reason, usize index = 0, usize length = 0) {
+    if (__builtin_expect(!holds, 0)) {
+        rs_fault(at.report, at.element, at.site, u32(reason), Shown{0, index, 0}, Shown{0, length, 0});
+        __builtin_unreachable();
+    }
+}

@@ -1,0 +1,330 @@
+// Iterators, step for step as in `twin/iter.rs` and `twin/adaptors.rs`.
+//
+// Each has `next` and `advance`, which go from the back when `Back` is set, and `remaining`.
+// `INDEXED` says that std would index it rather than step it inside a `zip`.
+
+//@ Cursor into_iter iter iter_mut
+#define RS_END template <bool Back> RS_FN
+
+// Positions `front..back` of something that can be indexed.
+template <class Source> struct Cursor {
+    static constexpr bool INDEXED = true;
+    Source source;
+    usize front, back;
+    RS_FN usize remaining() const { return back - front; }
+    RS_END void advance(At, usize n) { n = min(n, remaining()); Back ? back -= n : front += n; }
+    RS_END auto next(At) -> Option<decltype(source(0))> {
+        if (front == back) return {};
+        return {true, source(Back ? --back : front++)};
+    }
+};
+
+template <class T> struct Strided {
+    T* items;
+    isize stride;
+    RS_FN Ref<T> operator()(usize n) const { return ref(items[isize(n) * stride]); }
+};
+template <class T, usize N> struct Owned {
+    Array<T, N> array;
+    RS_FN T operator()(usize n) const { return array.items[n]; }
+};
+
+template <class T> struct Counting {
+    static constexpr bool INDEXED = sizeof(T) >= 4;
+    T start, last;
+    bool exhausted;
+    RS_FN usize remaining() const { return exhausted ? 0 : saturating_add(usize(abs_diff(last, start)), 1ull); }
+    RS_END void advance(At, usize n) {
+        exhausted = exhausted || n > abs_diff(last, start);
+        if (Back) last = wrapping_sub(last, T(n));
+        else start = wrapping_add(start, T(n));
+    }
+    RS_END Option<T> next(At at) {
+        Option<T> item{!exhausted, Back ? last : start};
+        advance<Back>(at, 1);
+        return item;
+    }
+};
+
+template <class T> struct Endless {
+    static constexpr bool INDEXED = false;
+    T start;
+    RS_FN usize remaining() const { return ~0ull; }
+    RS_END void advance(At at, usize n) {
+        require(!at.checks || n <= abs_diff(Int<T>::highest, start), at, Reason::Add);
+        start = wrapping_add(start, T(n));
+    }
+    RS_END Option<T> next(At at) {
+        T item = start;
+        advance<Back>(at, 1);
+        return {true, item};
+    }
+};
+
+template <class I> RS_FN I into_iter(I it) { return it; }
+template <class T> RS_FN Counting<T> into_iter(Range<T> r) { return {r.start, wrapping_sub(r.end, T(1)), r.start >= r.end}; }
+template <class T> RS_FN Counting<T> into_iter(RangeInclusive<T> r) { return {r.start, r.end, r.exhausted || r.start > r.end}; }
+template <class T> RS_FN Endless<T> into_iter(RangeFrom<T> r) { return {r.start}; }
+template <class T, usize N> RS_FN Cursor<Owned<T, N>> into_iter(Array<T, N> a) { return {{a}, 0, N}; }
+template <class T> RS_FN Cursor<Strided<T>> into_iter(Run<T> run) { return {{run.items, 1}, 0, run.length}; }
+
+//@ View+into_iter View+iter View+iter_mut
+template <class T> RS_FN Cursor<Strided<T>> into_iter(View<T, 1> v) { return {{v.items, v.strides[0]}, 0, v.shape[0]}; }
+template <class T> RS_FN View<T, 1> run_of(View<T, 1> v) { return v; }
+
+//@ into_iter iter iter_mut
+template <class S> RS_FN auto into_iter(Ref<S> s) { return into_iter(run_of(place(s))); }
+template <class S> RS_FN auto iter(Ref<S> s) { return into_iter(s); }
+template <class S> RS_FN auto iter_mut(Ref<S> s) { return into_iter(s); }
+
+//@ Item Iter
+#define RS_NEXT(it, Back) (it).template next<Back>(at)
+#define RS_ADVANCE(it, Back, n) (it).template advance<Back>(at, n)
+// Skipping must still run the closures that would see each item.
+#define RS_ADVANCE_BY_STEPS RS_END void advance(At at, usize n) { for (; n != 0 && next<Back>(at).some; --n) {} }
+#define RS_EACH(item, it) for (auto item = RS_NEXT(it, false); item.some; item = RS_NEXT(it, false))
+template <class T> RS_FN T& any_of();
+template <class I> using Iter = decltype(into_iter(any_of<I>()));
+template <class I> using Item = decltype(any_of<I>().template next<false>(At{}).value);
+
+//@ windows chunks_exact chunks_exact_mut
+template <class T> struct Pieces {
+    T* items;
+    usize length, stride;
+    RS_FN Slice<T> operator()(usize n) const { return {items + n * stride, length}; }
+};
+template <class T> RS_FN Cursor<Pieces<T>> pieces(At at, Run<T> run, usize length, usize stride) {
+    require(length != 0, at, Reason::Step);
+    return {{run.items, length, stride}, 0, run.length < length ? 0 : (run.length - length) / stride + 1};
+}
+template <class S> RS_FN auto windows(At at, Ref<S> s, usize n) { return pieces(at, slice(s), n, 1); }
+template <class S> RS_FN auto chunks_exact(At at, Ref<S> s, usize n) { return pieces(at, slice(s), n, n); }
+template <class S> RS_FN auto chunks_exact_mut(At at, Ref<S> s, usize n) { return pieces(at, slice(s), n, n); }
+
+//@ rev
+template <class I> struct Rev {
+    static constexpr bool INDEXED = false;
+    I inner;
+    RS_FN usize remaining() const { return inner.remaining(); }
+    RS_END void advance(At at, usize n) { RS_ADVANCE(inner, !Back, n); }
+    RS_END Option<Item<I>> next(At at) { return RS_NEXT(inner, !Back); }
+};
+template <class I> RS_FN Rev<Iter<I>> rev(I it) { return {into_iter(it)}; }
+
+//@ map
+template <class I, class F> struct Map {
+    static constexpr bool INDEXED = I::INDEXED;
+    I inner;
+    F f;
+    RS_FN usize remaining() const { return inner.remaining(); }
+    RS_END auto next(At at) -> Option<decltype(f(any_of<Item<I>>()))> {
+        auto item = RS_NEXT(inner, Back);
+        if (!item.some) return {};
+        return {true, f(item.value)};
+    }
+    RS_ADVANCE_BY_STEPS
+};
+template <class I, class F> RS_FN Map<Iter<I>, F> map(I it, F f) { return {into_iter(it), f}; }
+
+//@ copied cloned
+template <class I> struct Copied {
+    static constexpr bool INDEXED = I::INDEXED;
+    I inner;
+    RS_FN usize remaining() const { return inner.remaining(); }
+    RS_END void advance(At at, usize n) { RS_ADVANCE(inner, Back, n); }
+    RS_END auto next(At at) { return copied(Option<Item<I>>(RS_NEXT(inner, Back))); }
+};
+template <class I> RS_FN Copied<I> copied(I it) { return {it}; }
+template <class I> RS_FN Copied<I> cloned(I it) { return {it}; }
+
+//@ filter
+template <class I, class F> struct Filter {
+    static constexpr bool INDEXED = false;
+    I inner;
+    F f;
+    RS_FN usize remaining() const { return inner.remaining(); }
+    RS_END Option<Item<I>> next(At at) {
+        for (;;)
+            if (auto item = RS_NEXT(inner, Back); !item.some || f(ref(item.value))) return item;
+    }
+    RS_ADVANCE_BY_STEPS
+};
+template <class I, class F> RS_FN Filter<Iter<I>, F> filter(I it, F f) { return {into_iter(it), f}; }
+
+//@ take_while
+template <class I, class F> struct TakeWhile {
+    static constexpr bool INDEXED = false;
+    I inner;
+    F f;
+    bool done;
+    RS_FN usize remaining() const { return inner.remaining(); }
+    RS_END Option<Item<I>> next(At at) {
+        if (done) return {};
+        auto item = RS_NEXT(inner, Back);
+        done = item.some && !f(ref(item.value));
+        return {item.some && !done, item.value};
+    }
+    RS_ADVANCE_BY_STEPS
+};
+template <class I, class F> RS_FN TakeWhile<Iter<I>, F> take_while(I it, F f) { return {into_iter(it), f, false}; }
+
+//@ enumerate
+template <class I> struct Enumerate {
+    static constexpr bool INDEXED = I::INDEXED;
+    I inner;
+    usize count;
+    RS_FN usize remaining() const { return inner.remaining(); }
+    RS_END void advance(At at, usize n) { RS_ADVANCE(inner, Back, n); count += Back ? 0 : n; }
+    RS_END Option<Tuple<usize, Item<I>>> next(At at) {
+        auto item = RS_NEXT(inner, Back);
+        if (!item.some) return {};
+        return {true, pair(Back ? count + remaining() : count++, item.value)};
+    }
+};
+template <class I> RS_FN Enumerate<Iter<I>> enumerate(I it) { return {into_iter(it), 0}; }
+
+//@ zip
+template <class A, class B> struct Zip {
+    static constexpr bool INDEXED = A::INDEXED && B::INDEXED;
+    A a;
+    B b;
+    RS_FN usize remaining() const { return min(a.remaining(), b.remaining()); }
+    RS_END Option<Tuple<Item<A>, Item<B>>> next(At at) {
+        if constexpr (Back) {
+            usize length = remaining();
+            RS_ADVANCE(a, true, a.remaining() - length);
+            RS_ADVANCE(b, true, b.remaining() - length);
+        }
+        if (INDEXED && b.remaining() == 0) return {};
+        auto left = RS_NEXT(a, Back);
+        if (!left.some) return {};
+        auto right = RS_NEXT(b, Back);
+        if (!right.some) return {};
+        return {true, pair(left.value, right.value)};
+    }
+    RS_ADVANCE_BY_STEPS
+};
+template <class A, class B> RS_FN Zip<Iter<A>, Iter<B>> zip(A a, B b) { return {into_iter(a), into_iter(b)}; }
+
+//@ take
+template <class I> struct Take {
+    static constexpr bool INDEXED = false;
+    I inner;
+    usize count;
+    RS_FN usize remaining() const { return min(count, inner.remaining()); }
+    RS_END Option<Item<I>> next(At at) {
+        if (count == 0) return {};
+        if constexpr (Back) RS_ADVANCE(inner, true, saturating_sub(inner.remaining(), count));
+        --count;
+        return RS_NEXT(inner, Back);
+    }
+    RS_ADVANCE_BY_STEPS
+};
+template <class I> RS_FN Take<Iter<I>> take(I it, usize n) { return {into_iter(it), n}; }
+
+//@ skip
+template <class I> struct Skip {
+    static constexpr bool INDEXED = I::INDEXED;
+    I inner;
+    usize count;
+    RS_FN usize remaining() const { return saturating_sub(inner.remaining(), count); }
+    RS_END Option<Item<I>> next(At at) {
+        if (Back && remaining() == 0) return {};
+        if (!Back) RS_ADVANCE(inner, false, replace(ref(count), 0));
+        return RS_NEXT(inner, Back);
+    }
+    RS_ADVANCE_BY_STEPS
+};
+template <class I> RS_FN Skip<Iter<I>> skip(I it, usize n) { return {into_iter(it), n}; }
+
+//@ step_by
+template <class I> struct StepBy {
+    static constexpr bool INDEXED = false;
+    I inner;
+    usize step;
+    // How many items lie before the next one from the front.
+    usize gap;
+    RS_FN usize remaining() const { usize n = saturating_sub(inner.remaining(), gap); return n == 0 ? 0 : (n - 1) / step + 1; }
+    RS_END Option<Item<I>> next(At at) {
+        if constexpr (Back) {
+            if (remaining() == 0) return {};
+            RS_ADVANCE(inner, true, (inner.remaining() - gap - 1) % step);
+        } else {
+            RS_ADVANCE(inner, false, replace(ref(gap), step - 1));
+        }
+        return RS_NEXT(inner, Back);
+    }
+    RS_ADVANCE_BY_STEPS
+};
+template <class I> RS_FN StepBy<Iter<I>> step_by(At at, I it, usize step) {
+    require(step != 0, at, Reason::Step);
+    return {into_iter(it), step, 0};
+}
+
+//@ next nth any all position find
+// These leave the rest of the iterator to its owner, so a range is written back.
+template <class T> RS_FN void put_back(Range<T>& r, Counting<T> rest) { r.start = rest.exhausted ? max(r.start, r.end) : rest.start; }
+template <class T> RS_FN void put_back(RangeFrom<T>& r, Endless<T> rest) { r.start = rest.start; }
+template <class T> RS_FN void put_back(RangeInclusive<T>& r, Counting<T> rest) {
+    r.exhausted |= rest.exhausted && r.start <= r.end;
+    r.start = rest.exhausted ? max(r.start, r.end) : rest.start;
+}
+template <class I> RS_FN Option<Item<Iter<I>>> nth(At at, Ref<I> it, usize n) {
+    if constexpr (same<I, Iter<I>>) {
+        RS_ADVANCE(*it, false, n);
+        return RS_NEXT(*it, false);
+    } else {
+        auto rest = into_iter(*it);
+        auto item = nth(at, ref(rest), n);
+        put_back(*it, rest);
+        return item;
+    }
+}
+template <class I> RS_FN auto next(At at, Ref<I> it) { return nth(at, it, 0); }
+template <class I, class F> RS_FN Option<usize> position(At at, Ref<I> it, F f) {
+    for (usize n = 0;; ++n)
+        if (auto item = next(at, it); !item.some || f(item.value)) return {item.some, n};
+}
+template <class I, class F> RS_FN auto find(At at, Ref<I> it, F f) {
+    for (;;)
+        if (auto item = next(at, it); !item.some || f(ref(item.value))) return item;
+}
+template <class I, class F> RS_FN bool any(At at, Ref<I> it, F f) { return position(at, it, f).some; }
+template <class I, class F> RS_FN bool all(At at, Ref<I> it, F f) { return !any(at, it, [&](auto item) { return !f(item); }); }
+
+//@ fold for_each count reduce
+template <class I, class A, class F> RS_FN A fold(At at, I source, A total, F f) {
+    Iter<I> it = into_iter(source);
+    RS_EACH(item, it) total = f(total, Item<Iter<I>>(item.value));
+    return total;
+}
+template <class I, class F> RS_FN Unit for_each(At at, I it, F f) { return fold(at, it, Unit{}, [&](Unit, auto item) { return f(item); }); }
+template <class I> RS_FN usize count(At at, I it) { return fold(at, it, 0ull, [](usize n, auto) { return n + 1; }); }
+template <class I, class F> RS_FN auto reduce(At at, I source, F f) {
+    Iter<I> it = into_iter(source);
+    auto total = RS_NEXT(it, false);
+    if (total.some) total.value = fold(at, it, total.value, f);
+    return total;
+}
+
+//@ min+Range min+RangeInclusive min+iter min+into_iter max+Range max+RangeInclusive max+iter max+into_iter last
+template <class I> RS_FN auto min(At at, I it) { return reduce(at, it, [](auto a, auto b) { return lt(b, a) ? b : a; }); }
+template <class I> RS_FN auto max(At at, I it) { return reduce(at, it, [](auto a, auto b) { return lt(b, a) ? a : b; }); }
+template <class I> RS_FN auto last(At at, I it) { return reduce(at, it, [](auto, auto b) { return b; }); }
+
+//@ sum product
+template <class T> constexpr bool is_integer = !__is_class(T) && !is_float<T>;
+template <class S, class I> RS_FN S sum(At at, I it) {
+    S zero{};
+    if constexpr (is_float<S>) zero = -zero;
+    return fold(at, it, zero, [=](S total, auto item) {
+        if constexpr (is_integer<S>) return add(at, total, val(item));
+        else return total + val(item);
+    });
+}
+template <class S, class I> RS_FN S product(At at, I it) {
+    return fold(at, it, S{1}, [=](S total, auto item) {
+        if constexpr (is_integer<S>) return mul(at, total, val(item));
+        else return total * val(item);
+    });
+}

@@ -1,0 +1,66 @@
+// ndarray's views.
+
+//@ View
+template <class T, usize N> struct View {
+    T* items;
+    usize shape[N];
+    isize strides[N];
+};
+#define RS_VIEW template <class T, usize N> RS_FN
+#define RS_MATRIX template <class T> RS_FN
+
+RS_VIEW Ref<T> index(At at, Ref<View<T, N>> view, Array<usize, N> position) {
+    View<T, N> v = *view;
+    for (usize axis = 0; axis < N; ++axis) {
+        usize n = position.items[axis];
+        require(n < v.shape[axis], at, Reason::Index, n, v.shape[axis]);
+        v.items += isize(n) * v.strides[axis];
+    }
+    return ref(*v.items);
+}
+RS_MATRIX Ref<T> index(At at, Ref<View<T, 1>> view, usize n) { return index(at, view, Array<usize, 1>{{n}}); }
+RS_MATRIX Ref<T> index(At at, Ref<View<T, 2>> view, Tuple<usize, usize> n) { return index(at, view, Array<usize, 2>{{n._0, n._1}}); }
+
+RS_VIEW usize len(Ref<View<T, N>> view) {
+    usize length = 1;
+    for (usize extent : (*view).shape) length *= extent;
+    return length;
+}
+RS_MATRIX usize dim(Ref<View<T, 1>> view) { return len(view); }
+RS_MATRIX usize nrows(Ref<View<T, 2>> view) { return (*view).shape[0]; }
+RS_MATRIX usize ncols(Ref<View<T, 2>> view) { return (*view).shape[1]; }
+RS_MATRIX auto dim(Ref<View<T, 2>> view) { return pair(nrows(view), ncols(view)); }
+
+RS_VIEW View<T, N> view(Ref<View<T, N>> v) { return *v; }
+RS_VIEW View<T, N> view_mut(Ref<View<T, N>> v) { return *v; }
+RS_MATRIX View<T, 2> t(Ref<View<T, 2>> view) {
+    View<T, 2> v = *view;
+    return {v.items, {v.shape[1], v.shape[0]}, {v.strides[1], v.strides[0]}};
+}
+RS_MATRIX View<T, 1> lane(At at, View<T, 2> v, int axis, usize n) {
+    require(n < v.shape[axis], at, Reason::Index, n, v.shape[axis]);
+    return {v.items + isize(n) * v.strides[axis], {v.shape[1 - axis]}, {v.strides[1 - axis]}};
+}
+RS_MATRIX View<T, 1> row(At at, Ref<View<T, 2>> v, usize n) { return lane(at, *v, 0, n); }
+RS_MATRIX View<T, 1> row_mut(At at, Ref<View<T, 2>> v, usize n) { return lane(at, *v, 0, n); }
+RS_MATRIX View<T, 1> column(At at, Ref<View<T, 2>> v, usize n) { return lane(at, *v, 1, n); }
+RS_MATRIX View<T, 1> column_mut(At at, Ref<View<T, 2>> v, usize n) { return lane(at, *v, 1, n); }
+
+RS_VIEW Unit fill(Ref<View<T, N>> view, T value) {
+    View<T, N> v = *view;
+    for (usize n = 0, length = len(view); n < length; ++n) {
+        T* item = v.items;
+        for (usize axis = N, rest = n; axis-- > 0; rest /= v.shape[axis]) item += isize(rest % v.shape[axis]) * v.strides[axis];
+        *item = value;
+    }
+    return {};
+}
+
+// `ArrayView::from`.
+template <class T> RS_FN void wrap(View<T, 1>& v, Run<T> run) { v = {run.items, {run.length}, {1}}; }
+RS_VIEW void wrap(View<T, 2>& v, Run<Array<T, N>> run) { v = {(T*)run.items, {run.length, N}, {isize(N), 1}}; }
+template <class V, class S> RS_FN V from(Ref<S> s) {
+    V v;
+    wrap(v, slice(s));
+    return v;
+}

@@ -1,0 +1,59 @@
+//! The parts of the device prelude that a program uses.
+//!
+//! A header is cut into sections at lines that start with `//@`. Such a line lists the names that
+//! bring its section in; an empty list means always. A section may use only those above it.
+
+use std::collections::HashSet;
+
+use super::report::MAX_LINES;
+use super::site::Reason;
+
+const HEADERS: &[&str] = &[
+    include_str!("cuda/core.cuh"),
+    include_str!("cuda/fault.cuh"),
+    include_str!("cuda/values.cuh"),
+    include_str!("cuda/integer.cuh"),
+    include_str!("cuda/float.cuh"),
+    include_str!("cuda/complex.cuh"),
+    include_str!("cuda/half.cuh"),
+    include_str!("cuda/message.cuh"),
+    include_str!("cuda/compare.cuh"),
+    include_str!("cuda/option.cuh"),
+    include_str!("cuda/slice.cuh"),
+    include_str!("cuda/view.cuh"),
+    include_str!("cuda/iter.cuh"),
+];
+
+fn is_word(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
+}
+
+/// Every word in a section's code.
+fn words(section: &str) -> impl Iterator<Item = &str> {
+    let code = section.lines().filter_map(|line| line.split("//").next());
+    code.flat_map(|line| line.split(|c| !is_word(c)))
+}
+
+/// The prelude for `texts`, which name its parts as `rs::name`.
+pub(super) fn prelude(texts: &[&str]) -> String {
+    let mut used: HashSet<&str> = texts
+        .iter()
+        .flat_map(|text| text.split("rs::").skip(1))
+        .filter_map(|rest| rest.split(|c| !is_word(c)).next())
+        .collect();
+    let sections: Vec<_> = HEADERS.iter().flat_map(|header| header.split("//@").skip(1)).collect();
+    let mut chosen = Vec::new();
+    for section in sections.iter().rev() {
+        let (names, code) = section.split_once('\n').unwrap_or((section, ""));
+        // `a+b` asks for both names, so that a rare type's overloads come only with the type.
+        let wanted = |names: &str| names.split('+').all(|name| used.contains(name));
+        if names.is_empty() || names.split_whitespace().any(wanted) {
+            used.extend(words(code));
+            chosen.push(code.trim());
+        }
+    }
+    chosen.reverse();
+    let reasons: Vec<_> = Reason::ALL.iter().map(|reason| format!("{reason:?}")).collect();
+    let text = chosen.join("\n\n").replace("RS_REASONS", &reasons.join(", "));
+    text.replace("RS_MAX_LINES", &MAX_LINES.to_string()) + "\n\n} // namespace rs\n"
+}

@@ -1,0 +1,234 @@
+//! C declarations that repeat the host's layout of structs, tuples and enums.
+
+use std::alloc::Layout;
+use std::any::{TypeId, type_name};
+use std::marker::PhantomData;
+
+use super::{Device, LinkError, Linker};
+use crate::DeviceType;
+
+pub struct Field {
+    name: &'static str,
+    ty: String,
+    offset: usize,
+    layout: Layout,
+    storable: bool,
+    /// In a constant, its initialiser.
+    value: Option<String>,
+}
+
+impl Field {
+    pub(super) fn new<T: Device>(linker: &mut Linker, name: &'static str, offset: usize) -> Self {
+        let (ty, layout) = (T::c_type(linker), Layout::new::<T>());
+        Self { name, ty, offset, layout, storable: T::STORABLE, value: None }
+    }
+
+    /// A field of a struct, or of a constant struct with its `value`.
+    pub fn stored<T: DeviceType>(
+        linker: &mut Linker,
+        name: &'static str,
+        offset: usize,
+        value: Option<&T>,
+    ) -> Self {
+        Self {
+            value: value.map(|value| value.c_value(linker)),
+            ..Self::new::<T>(linker, name, offset)
+        }
+    }
+}
+
+/// Declares the fields in the host's order, having checked that C's rules then give its offsets.
+fn members(linker: &mut Linker, rust_name: &str, layout: Layout, fields: &[Field]) -> String {
+    let mut sorted: Vec<_> = fields.iter().collect();
+    sorted.sort_by_key(|field| field.offset);
+    let (mut end, mut same, mut text) = (0_usize, true, String::new());
+    for field in sorted {
+        same &= field.storable && end.next_multiple_of(field.layout.align()) == field.offset;
+        end = field.offset + field.layout.size();
+        text += &format!("    {} {};\n", field.ty, field.name);
+    }
+    if !same || end.next_multiple_of(layout.align()) != layout.size() {
+        linker.fail(LinkError::layout(rust_name));
+    }
+    text
+}
+
+fn size_check(name: &str, layout: Layout) -> String {
+    let (size, align) = (layout.size(), layout.align());
+    format!(
+        "static_assert(sizeof({name}) == {size} && alignof({name}) == {align}, \"as in Rust\");\n"
+    )
+}
+
+/// Names a tuple. One that arrays can hold, and so has a `layout`, gets rustc's order of fields.
+pub(super) fn tuple(
+    linker: &mut Linker,
+    id: TypeId,
+    rust_name: &str,
+    layout: Option<Layout>,
+    fields: &[Field],
+) -> String {
+    let types: Vec<_> = fields.iter().map(|field| field.ty.as_str()).collect();
+    let name = format!("Tuple<{}>", types.join(", "));
+    if let Some(layout) = layout
+        && !fields.is_sorted_by_key(|field| field.offset)
+    {
+        linker.declare_type(id, |linker| {
+            let members = members(linker, rust_name, layout, fields);
+            // C has one type for `usize` and `u64`, and allows one specialisation.
+            let name = name.replace("usize", "u64").replace("isize", "i64");
+            let members = members.replace("usize", "u64").replace("isize", "i64");
+            let check = size_check(&name, layout);
+            let text = format!(
+                "namespace rs {{\ntemplate <> struct {name} {{\n{members}    RS_FIELDS(Tuple)\n}};\n{check}}}\n"
+            );
+            (name, text)
+        });
+    }
+    format!("rs::{name}")
+}
+
+/// A struct with `#[derive(DeviceType)]`.
+pub trait Struct: Device + 'static {
+    fn fields(value: Option<&Self>, linker: &mut Linker) -> Vec<Field>;
+}
+
+pub fn struct_type<T: Struct>(linker: &mut Linker, name: &str) -> String {
+    linker.declare_type(TypeId::of::<T>(), |linker| {
+        let (fields, name, layout) = (T::fields(None, linker), linker.unique(name), Layout::new::<T>());
+        let members = members(linker, type_name::<T>(), layout, &fields);
+        let (align, check) = (layout.align(), size_check(&name, layout));
+        let text = format!(
+            "namespace user {{\nstruct alignas({align}) {name} {{\n{members}    RS_FIELDS({name})\n}};\n{check}}}\n"
+        );
+        (format!("user::{name}"), text)
+    })
+}
+
+pub fn struct_value<T: Struct>(value: &T, linker: &mut Linker) -> String {
+    let fields = T::fields(Some(value), linker).into_iter();
+    let mut values: Vec<_> =
+        fields.filter_map(|field| Some((field.offset, field.value?))).collect();
+    initialiser::<T>(linker, &mut values)
+}
+
+/// A struct or a tuple, from each field's offset and value.
+pub(super) fn initialiser<T: Device>(
+    linker: &mut Linker,
+    fields: &mut [(usize, String)],
+) -> String {
+    if T::STORABLE {
+        fields.sort_by_key(|&(offset, _)| offset);
+    }
+    let values: Vec<_> = fields.iter().map(|(_, value)| value.as_str()).collect();
+    format!("{}{{{}}}", T::c_type(linker), values.join(", "))
+}
+
+/// Whether a variant is stored as the integer `value`, which Rust promises only with a `repr`.
+///
+/// # Safety
+///
+/// `T` is a fieldless enum with no `repr(align)`, so that all its bytes are initialised.
+pub const unsafe fn is_stored_as<T>(variant: &T, value: i128) -> bool {
+    let mut bytes = value.to_le_bytes();
+    if size_of::<T>() > 8 {
+        return false;
+    }
+    // SAFETY: both sides have that many bytes, which the caller vouches for.
+    unsafe { bytes.as_mut_ptr().copy_from((&raw const *variant).cast(), size_of::<T>()) };
+    i128::from_le_bytes(bytes) == value
+}
+
+/// Tells which traits a type has, which a derive cannot see. [`Lacking`] answers for the others.
+pub struct Traits<T>(PhantomData<T>);
+
+type Relation<T> = Option<fn(&T, &T) -> bool>;
+
+impl<T> Traits<T> {
+    pub const NEW: Self = Self(PhantomData);
+}
+
+impl<T: std::ops::Deref> Traits<T> {
+    pub const DEREF: bool = true;
+}
+
+impl<T: PartialEq> Traits<T> {
+    pub fn equal(&self) -> Relation<T> {
+        Some(T::eq)
+    }
+}
+
+impl<T: PartialOrd> Traits<T> {
+    pub fn less(&self) -> Relation<T> {
+        Some(T::lt)
+    }
+}
+
+pub trait Lacking<T> {
+    const DEREF: bool = false;
+
+    fn equal(&self) -> Relation<T> {
+        None
+    }
+
+    fn less(&self) -> Relation<T> {
+        None
+    }
+}
+
+impl<T> Lacking<T> for Traits<T> {}
+
+/// An enum with `#[derive(DeviceType)]`.
+///
+/// Its comparisons may be written by hand. But it is finite, so the host is asked about every pair
+/// of variants, and the device gives the same answers.
+pub struct Enum<'a, T> {
+    pub name: &'static str,
+    pub variants: &'a [(T, i128)],
+    pub equal: Relation<T>,
+    pub less: Relation<T>,
+}
+
+impl<T: 'static> Enum<'_, T> {
+    pub fn c_type(&self, linker: &mut Linker) -> String {
+        linker.declare_type(TypeId::of::<T>(), |linker| {
+            let name = linker.unique(self.name);
+            let sign = if self.variants.iter().any(|&(_, tag)| tag < 0) { 'i' } else { 'u' };
+            let bits = 8 * size_of::<T>();
+            let equal = self.relation(self.equal, "==", i128::eq);
+            let less = self.relation(self.less, "<", i128::lt);
+            let text = format!(
+                "namespace user {{\nstruct {name} : rs::Enum<{sign}{bits}> {{\n    \
+                 RS_FN bool equal({name} other) const {{ return {equal}; }}\n    \
+                 RS_FN bool less({name} other) const {{ return {less}; }}\n}};\n}}\n"
+            );
+            (format!("user::{name}"), text)
+        })
+    }
+
+    fn relation(&self, host: Relation<T>, symbol: &str, usual: fn(&i128, &i128) -> bool) -> String {
+        let pairs = || self.variants.iter().flat_map(|a| self.variants.iter().map(move |b| (a, b)));
+        match host {
+            Some(host) if pairs().any(|(a, b)| host(&a.0, &b.0) != usual(&a.1, &b.1)) => pairs()
+                .filter(|(a, b)| host(&a.0, &b.0))
+                .map(|(a, b)| format!("(is({}) && other.is({})) || ", bits(a.1), bits(b.1)))
+                .chain(["false".into()])
+                .collect(),
+            _ => format!("tag {symbol} other.tag"),
+        }
+    }
+}
+
+impl<T: Device> Enum<'_, T> {
+    pub fn c_value(linker: &mut Linker, tag: i128, variant: &str) -> String {
+        let ty = T::c_type(linker);
+        format!("{ty}{{{{{ty}::Tag({}) /* {variant} */}}}}", bits(tag))
+    }
+}
+
+fn bits(tag: i128) -> String {
+    match i16::try_from(tag) {
+        Ok(small) => small.to_string(),
+        Err(_) => format!("{}ull", tag as u64),
+    }
+}

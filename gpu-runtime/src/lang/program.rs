@@ -1,0 +1,173 @@
+//! A vectorised function as a back end sees it.
+
+use std::any::{TypeId, type_name};
+use std::collections::HashMap;
+use std::sync::{LazyLock, PoisonError, RwLock};
+
+use super::callee::{Form, Spelling};
+use super::report::{self, Origin, PRINTING_REPORT_BYTES, REPORT_BYTES};
+use super::{Callee, LinkError, Linker, Top, headers};
+use crate::{DeviceType, Fault};
+
+/// What `#[vectorize]` says about a function.
+pub struct Info {
+    pub name: &'static str,
+    pub params: &'static [&'static str],
+    /// The attribute's `target`.
+    pub target: Option<&'static str>,
+    pub fastmath: bool,
+    /// Whether the results are written as a tuple.
+    pub tuple: bool,
+}
+
+/// One instance of a `#[vectorize]` function. `Args` and `Outs` are tuples.
+pub trait Elementwise<Args, Outs>: 'static {
+    const INFO: Info;
+    type Callee: Callee;
+
+    /// The CPU twin.
+    fn call(args: Args) -> Result<Outs, Fault>;
+}
+
+/// A tuple of element types.
+pub trait TypeList: 'static {
+    fn c_types(linker: &mut Linker) -> Vec<String>;
+}
+
+fn element<T: DeviceType>(linker: &mut Linker) -> String {
+    if !T::STORABLE {
+        linker.fail(LinkError::layout(type_name::<T>()));
+    }
+    T::c_type(linker)
+}
+
+macro_rules! type_lists {
+    () => {};
+    ($First:ident $($T:ident)*) => {
+        impl<$First: DeviceType, $($T: DeviceType),*> TypeList for ($First, $($T,)*) {
+            fn c_types(linker: &mut Linker) -> Vec<String> {
+                vec![element::<$First>(linker), $(element::<$T>(linker)),*]
+            }
+        }
+        type_lists!($($T)*);
+    };
+}
+type_lists!(A B C D E F G H I J K L M N O P);
+
+/// A function's CUDA C, with its helpers, types and constants.
+pub struct Program {
+    entry: String,
+    params: Vec<String>,
+    results: Vec<String>,
+    tuple: bool,
+    text: String,
+    origins: Vec<Origin>,
+    loops: bool,
+    cost: usize,
+}
+
+type Linked = Result<&'static Program, LinkError>;
+
+static PROGRAMS: LazyLock<RwLock<HashMap<TypeId, Linked>>> = LazyLock::new(RwLock::default);
+
+impl Program {
+    /// Links an instance, once per process.
+    pub fn of<F: Elementwise<Args, Outs>, Args: TypeList, Outs: TypeList>() -> Linked {
+        let link = F::Callee::link::<Top>;
+        Self::cached(TypeId::of::<(F, Args, Outs)>(), &F::INFO, link, Args::c_types, Outs::c_types)
+    }
+
+    fn cached(
+        id: TypeId,
+        info: &Info,
+        link: fn(&mut Linker) -> Spelling,
+        params: fn(&mut Linker) -> Vec<String>,
+        results: fn(&mut Linker) -> Vec<String>,
+    ) -> Linked {
+        if let Some(linked) = PROGRAMS.read().unwrap_or_else(PoisonError::into_inner).get(&id) {
+            return linked.clone();
+        }
+        let mut linker = Linker::new(info.fastmath);
+        let (params, results) = (params(&mut linker), results(&mut linker));
+        let Form::Function { name: entry, .. } = link(&mut linker).form else {
+            unreachable!("a vectorised function is translated")
+        };
+        let Linker { types, tables, functions, origins, loops, cost, error, .. } = linker;
+        let text = format!("{types}namespace user {{\n\n{tables}{functions}}} // namespace user\n");
+        let program =
+            Self { entry, params, results, tuple: info.tuple, text, origins, loops, cost };
+        let mut programs = PROGRAMS.write().unwrap_or_else(PoisonError::into_inner);
+        let leak = || error.map_or_else(|| Ok(&*Box::leak(Box::new(program))), Err);
+        programs.entry(id).or_insert_with(leak).clone()
+    }
+
+    /// The C function, which takes an `rs::Cx{report, element}` and then the arguments.
+    pub fn entry(&self) -> &str {
+        &self.entry
+    }
+
+    /// The C types of the arguments.
+    pub fn params(&self) -> &[String] {
+        &self.params
+    }
+
+    /// The C types of the results.
+    pub fn results(&self) -> &[String] {
+        &self.results
+    }
+
+    /// Whether the results come as the fields `_0`, `_1` and so on.
+    pub fn returns_tuple(&self) -> bool {
+        self.tuple
+    }
+
+    /// Whether elements may take very different times.
+    pub fn has_loops(&self) -> bool {
+        self.loops
+    }
+
+    /// Roughly how many operations an element takes, counting each loop's body once.
+    pub fn cost(&self) -> usize {
+        self.cost
+    }
+
+    pub fn prints(&self) -> bool {
+        self.origins.iter().any(|origin| matches!(origin.message, Some((None, _))))
+    }
+
+    /// The user's types, constants and functions, without the prelude.
+    pub fn functions(&self) -> &str {
+        &self.text
+    }
+
+    /// A complete source file that ends with `kernel`.
+    pub fn source(&self, kernel: &str) -> String {
+        let prelude = headers::prelude(&[&self.text, kernel]);
+        format!("{prelude}\n{}\n#line 1 \"kernel\"\n{kernel}", self.text)
+    }
+
+    /// Whether any check is left in a kernel's optimised PTX.
+    pub fn can_fault(ptx: &str) -> bool {
+        ptx.contains("rs_fault")
+    }
+
+    /// The size of the zeroed `rs::Report` that a launch needs.
+    pub fn report_bytes(&self) -> usize {
+        if self.prints() { PRINTING_REPORT_BYTES } else { REPORT_BYTES }
+    }
+
+    /// The lines that a finished launch printed, and how many more did not fit.
+    pub fn printed(&self, report: &[u8]) -> (Vec<String>, u64) {
+        report::lines(report, &self.origins)
+    }
+
+    /// Prints a finished launch's lines and returns its fault.
+    pub fn read_report(&self, report: &[u8]) -> Option<Fault> {
+        let (lines, dropped) = self.printed(report);
+        lines.into_iter().for_each(super::print);
+        if dropped > 0 {
+            eprintln!("gpu-runtime: {dropped} more lines did not fit in the GPU's print buffer");
+        }
+        report::fault(report, &self.origins)
+    }
+}

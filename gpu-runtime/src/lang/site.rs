@@ -1,0 +1,92 @@
+//! Where and why the language's own checks fail.
+
+use crate::{Fault, FaultKind};
+
+/// A line of annotated code.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Site {
+    pub file: &'static str,
+    pub line: u32,
+    /// Whether integer overflow is a fault there.
+    pub checks: bool,
+}
+
+impl Site {
+    pub const fn new(file: &'static str, line: u32, checks: bool) -> Self {
+        Self { file, line, checks }
+    }
+
+    /// The fault of `panic!`, `assert!` and their kin.
+    #[cold]
+    pub fn panic(&self, kind: FaultKind, message: String) -> Fault {
+        Fault::new(kind, self.file, self.line, message, None)
+    }
+
+    #[inline(always)]
+    pub(super) fn require(&self, holds: bool, reason: Reason) -> Result<(), Fault> {
+        if holds { Ok(()) } else { Err(self.fault(reason)) }
+    }
+
+    #[inline(always)]
+    pub(super) fn expect<T>(&self, value: Option<T>, reason: Reason) -> Result<T, Fault> {
+        value.ok_or_else(|| self.fault(reason))
+    }
+
+    #[inline(always)]
+    pub(super) fn in_bounds(&self, index: usize, length: usize) -> Result<(), Fault> {
+        if index < length { Ok(()) } else { Err(self.bounds(Reason::Index, index, length)) }
+    }
+
+    #[cold]
+    pub(super) fn fault(&self, reason: Reason) -> Fault {
+        self.bounds(reason, 0, 0)
+    }
+
+    #[cold]
+    pub(super) fn bounds(&self, reason: Reason, index: usize, length: usize) -> Fault {
+        let (kind, text) = reason.describe();
+        let message =
+            text.replace("{index}", &index.to_string()).replace("{length}", &length.to_string());
+        let bounds = (kind == FaultKind::IndexOutOfBounds).then_some((index, length));
+        Fault::new(kind, self.file, self.line, message, bounds)
+    }
+}
+
+macro_rules! reasons {
+    ($($name:ident: $kind:ident $text:literal,)*) => {
+        /// A check in the twin or the prelude. The C enum is written from this one.
+        #[derive(Clone, Copy, Debug)]
+        pub(super) enum Reason { $($name),* }
+
+        impl Reason {
+            pub(super) const ALL: &[Self] = &[$(Self::$name),*];
+
+            fn describe(self) -> (FaultKind, &'static str) {
+                match self { $(Self::$name => (FaultKind::$kind, $text)),* }
+            }
+        }
+    };
+}
+
+reasons! {
+    Add: Overflow "attempt to add with overflow",
+    Sub: Overflow "attempt to subtract with overflow",
+    Mul: Overflow "attempt to multiply with overflow",
+    Div: Overflow "attempt to divide with overflow",
+    Rem: Overflow "attempt to calculate the remainder with overflow",
+    Neg: Overflow "attempt to negate with overflow",
+    Shl: Overflow "attempt to shift left with overflow",
+    Shr: Overflow "attempt to shift right with overflow",
+    DivByZero: DivisionByZero "attempt to divide by zero",
+    RemByZero: DivisionByZero "attempt to calculate the remainder with a divisor of zero",
+    Index: IndexOutOfBounds "index out of bounds: the len is {length} but the index is {index}",
+    RangeStart: IndexOutOfBounds "range start index {index} out of range for slice of length {length}",
+    RangeEnd: IndexOutOfBounds "range end index {index} out of range for slice of length {length}",
+    RangeOrder: IndexOutOfBounds "slice index starts at {index} but ends at {length}",
+    Lengths: InvalidArgument "the source's length is {index} but the destination's is {length}",
+    Unwrap: Unwrap "called `Option::unwrap()` on a `None` value",
+    Clamp: InvalidArgument "clamp needs min <= max, and neither may be NaN",
+    Step: InvalidArgument "a step or a window size must not be zero",
+    Logarithm: InvalidArgument "an integer logarithm needs a positive argument and a base of at least 2",
+    Root: InvalidArgument "argument of integer square root cannot be negative",
+}

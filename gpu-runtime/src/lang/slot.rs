@@ -1,0 +1,93 @@
+//! How rustc's inferred types get out of a function body.
+
+use std::marker::PhantomData;
+
+use super::{Callee, Device, Local, Primitive, Raised};
+use crate::Fault;
+
+/// A zero-sized variable whose type parameter rustc infers from the one place that uses it.
+///
+/// It holds types with their lifetimes erased, so it never extends a borrow.
+pub struct Slot<T: ?Sized>(PhantomData<T>);
+
+impl<T: ?Sized> Clone for Slot<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: ?Sized> Copy for Slot<T> {}
+
+impl<T: ?Sized> Slot<T> {
+    pub const NEW: Self = Self(PhantomData);
+}
+
+impl<T> Slot<T> {
+    /// Takes the type of a literal or of a function item.
+    #[inline(always)]
+    pub fn is(self, value: T) -> T {
+        value
+    }
+
+    /// Takes the type of a constant. Going through a shared reference rules out writing to it.
+    #[inline(always)]
+    pub fn constant(self, value: &T) -> &T {
+        value
+    }
+
+    /// Takes the type of a value.
+    #[inline(always)]
+    pub fn tag<V: Device<Static = T>>(self, value: V) -> V {
+        value
+    }
+
+    /// Takes the type of a variable.
+    #[inline(always)]
+    pub fn note<V: Device<Static = T>>(self, _: &V) {}
+
+    /// Takes the type of a variable that C can declare with `auto`.
+    #[inline(always)]
+    pub fn local<V: Local<Static = T>>(self, _: &V) {}
+
+    /// Takes the callee of a call.
+    #[inline(always)]
+    pub fn raise(self, raised: Raised<T>) -> Fault {
+        raised.0
+    }
+
+    /// Whether this compound assignment evaluates its place before its value.
+    #[inline(always)]
+    pub fn overloaded(self) -> bool
+    where
+        T: Callee,
+    {
+        T::OVERLOADED
+    }
+
+    /// Demands that this compound assignment evaluates its value before its place.
+    #[inline(always)]
+    pub fn primitive(self)
+    where
+        T: Primitive,
+    {
+    }
+}
+
+/// The type that rustc gives a bare literal under `as Self`.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not available in annotated code")]
+pub trait CastHint {
+    type Int;
+    type Float;
+}
+
+macro_rules! cast_hints {
+    ($($t:ty => $int:ty, $float:ty;)*) => {$(
+        impl CastHint for $t {
+            type Int = $int;
+            type Float = $float;
+        }
+    )*};
+    ($($int:ty)*) => { cast_hints!($($int => $int, f64;)*); };
+}
+cast_hints!(f32 => i32, f32; f64 => i32, f64;);
+cast_hints!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize);

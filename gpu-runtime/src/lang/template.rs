@@ -1,0 +1,175 @@
+//! Fills the holes in a function's CUDA C.
+//!
+//! A hole is `$`, a letter, fields separated by `:`, and `;`. `H` is a hole's number and `S` a site's.
+//!
+//! | Hole | Becomes |
+//! |---|---|
+//! | `$n;` | the function's name |
+//! | `$tH;` | a type |
+//! | `$vH:name;`, `$pH:name;` | a constant, as a value or as a place |
+//! | `$rH;` | the function that adjusts a method's receiver |
+//! | `$oH;` | whether a compound assignment evaluates its place first |
+//! | `$u;` | drops the outer parentheses of the text up to `$);` |
+//! | `$sS;` | a fault site |
+//! | `$mH:S;` | the site of a message |
+//! | `$cH:S:name;` | opens a call; `$,;` starts each argument and `$);` closes it |
+//! | `$aH:S:name;` | opens a compound assignment, with its place and its value as arguments |
+
+use std::collections::HashMap;
+
+use super::callee::{Form, Spelling};
+use super::linker::Hole;
+use super::report::{Message, Origin};
+use super::{Definition, Linker};
+
+struct Renderer<'a> {
+    linker: &'a mut Linker,
+    definition: &'a Definition,
+    name: &'a str,
+    holes: &'a HashMap<usize, Hole>,
+    rest: &'static str,
+}
+
+pub(super) fn render(
+    linker: &mut Linker,
+    definition: &Definition,
+    name: &str,
+    holes: &HashMap<usize, Hole>,
+) -> String {
+    Renderer { linker, definition, name, holes, rest: definition.template }.text().0
+}
+
+impl<'a> Renderer<'a> {
+    /// Renders up to the end of an argument or of the template, and says if an argument follows.
+    fn text(&mut self) -> (String, bool) {
+        let mut text = String::new();
+        while let Some((before, after)) = self.rest.split_once('$') {
+            let (hole, rest) = after.split_once(';').expect("a hole ends");
+            text += before;
+            self.rest = rest;
+            match hole.split_at(1) {
+                (",", _) => return (text, true),
+                (")", _) => return (text, false),
+                (kind, fields) => text += &self.hole(kind, &fields.split(':').collect::<Vec<_>>()),
+            }
+        }
+        (text + self.rest, false)
+    }
+
+    fn hole(&mut self, kind: &str, fields: &[&str]) -> String {
+        let number = |field: usize| fields[field].parse::<usize>().expect("a number");
+        match kind {
+            "n" => return self.name.into(),
+            "u" => return unparenthesised(&self.text().0).into(),
+            "s" => return self.site(number(0), None),
+            _ => {}
+        }
+        let holes: &'a _ = self.holes;
+        match (kind, &holes[&number(0)]) {
+            ("t", Hole::Type(name)) => name.clone(),
+            ("v", Hole::Constant { value, table: false, .. }) => value.clone(),
+            ("v" | "p", Hole::Constant { ty, value, .. }) => {
+                self.linker.global(fields[1], ty, value)
+            }
+            ("r", Hole::Call { spelling, .. }) => spelling.receiver.into(),
+            ("o", Hole::Call { overloaded, .. }) => overloaded.to_string(),
+            ("m", &Hole::Message { kind, format }) => self.site(number(1), Some((kind, format))),
+            ("c" | "a", Hole::Call { spelling, .. }) => {
+                let mut arguments = Vec::new();
+                let mut more = self.text().1;
+                while more {
+                    let argument;
+                    (argument, more) = self.text();
+                    arguments.push(argument);
+                }
+                let target = (kind == "a").then(|| arguments[0].clone());
+                match (target, &spelling.form) {
+                    (Some(target), Form::Function { .. }) => {
+                        arguments[0] = format!("rs::ref({target})");
+                        self.call(spelling, number(1), fields[2], arguments)
+                    }
+                    (Some(target), _) => {
+                        let value = self.call(spelling, number(1), fields[2], arguments);
+                        format!("{target} = {}", unparenthesised(&value))
+                    }
+                    (None, _) => self.call(spelling, number(1), fields[2], arguments),
+                }
+            }
+            _ => unreachable!("the macro writes each hole and its filling together"),
+        }
+    }
+
+    fn call(
+        &mut self,
+        to: &Spelling,
+        site: usize,
+        name: &str,
+        mut arguments: Vec<String>,
+    ) -> String {
+        if to.dereference {
+            arguments.iter_mut().for_each(|argument| *argument = format!("rs::val({argument})"));
+        }
+        let function = match &to.form {
+            // `fastmath` fuses multiplications, which the library's error terms cannot take.
+            Form::Native if name == "mul" && self.definition.library && self.linker.fastmath => {
+                "rs::unfused_mul".into()
+            }
+            Form::Native => {
+                return match arguments.as_slice() {
+                    [left, right] => format!("({left} {} {right})", symbol(name)),
+                    _ => format!("({}{})", symbol(name), arguments[0]),
+                };
+            }
+            Form::Pure => format!("rs::{name}"),
+            Form::Faulting => {
+                arguments.insert(0, self.site(site, None));
+                format!("rs::{name}")
+            }
+            Form::Intrinsic(intrinsic) => (*intrinsic).into(),
+            Form::Function { name, .. } => {
+                arguments.insert(0, "cx".into());
+                name.clone()
+            }
+        };
+        let result = to.result.as_ref().map(|ty| format!("<{ty}>")).unwrap_or_default();
+        format!("{function}{result}({})", arguments.join(", "))
+    }
+
+    /// An `rs::At`, numbered across the whole program.
+    fn site(&mut self, site: usize, message: Option<Message>) -> String {
+        let (site, origins) = (self.definition.sites[site], &mut self.linker.origins);
+        let shared = |origin: &Origin| origin.site == site && origin.message.is_none();
+        let known = if message.is_none() { origins.iter().rposition(shared) } else { None };
+        let number = known.unwrap_or_else(|| {
+            origins.push(Origin { site, message });
+            origins.len() - 1
+        });
+        format!("cx.{}({number})", if site.checks { "checked" } else { "at" })
+    }
+}
+
+fn symbol(operator: &str) -> &'static str {
+    match operator {
+        "add" => "+",
+        "sub" | "neg" => "-",
+        "mul" => "*",
+        "div" => "/",
+        "bit_not" => "!",
+        "eq" => "==",
+        "lt" => "<",
+        "le" => "<=",
+        "gt" => ">",
+        "ge" => ">=",
+        _ => unreachable!("C has no operator for `{operator}`"),
+    }
+}
+
+fn unparenthesised(text: &str) -> &str {
+    let mut depth = 0;
+    let closes_first = |c: char| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        depth == 0
+    };
+    let whole = text.starts_with('(') && text.find(closes_first) == Some(text.len() - 1);
+    if whole { &text[1..text.len() - 1] } else { text }
+}

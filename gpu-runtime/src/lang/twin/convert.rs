@@ -1,0 +1,127 @@
+//! `From`, `Clone`, `Default`, and std's free functions.
+
+use std::mem;
+
+use ndarray::{ArrayView1, ArrayView2, ArrayViewMut1, ArrayViewMut2};
+use num_complex::Complex;
+
+use super::operators::Number;
+use crate::Fault;
+use crate::lang::callee::{Giving, Pure, Verbatim};
+use crate::lang::{Call, Device, Site};
+
+/// A conversion by std, num-complex, half or ndarray that `rs::from` repeats.
+#[diagnostic::on_unimplemented(
+    message = "converting `{T}` to `{Self}` is not available in annotated code",
+    note = "use `as`, or call a `#[device]` function"
+)]
+pub trait Converts<T>: From<T> {}
+
+macro_rules! conversions {
+    ($($from:ty => $($to:ty),*;)*) => {$(
+        impl Converts<$from> for $from {}
+        $(impl Converts<$from> for $to {})*
+    )*};
+}
+conversions! {
+    bool => i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, f32, f64;
+    u8 => i16, i32, i64, isize, u16, u32, u64, usize, f32, f64;
+    u16 => i32, i64, u32, u64, usize, f32, f64;
+    u32 => i64, u64, f64;
+    i8 => i16, i32, i64, isize, f32, f64;
+    i16 => i32, i64, isize, f32, f64;
+    i32 => i64, f64;
+    f32 => f64, Complex<f32>;
+    f64 => Complex<f64>;
+    u64 => ; i64 => ; usize => ; isize => ; Complex<f32> => ; Complex<f64> => ;
+}
+#[cfg(feature = "f16")]
+conversions!(half::f16 => f32, f64;);
+
+macro_rules! views {
+    ($([$($generics:tt)*] $from:ty => $to:ty;)*) => {$(
+        impl<'a, T, $($generics)*> Converts<$from> for $to {}
+    )*};
+}
+views! {
+    [] &'a [T] => ArrayView1<'a, T>;
+    [] &'a mut [T] => ArrayViewMut1<'a, T>;
+    [const N: usize] &'a [T; N] => ArrayView1<'a, T>;
+    [const N: usize] &'a mut [T; N] => ArrayViewMut1<'a, T>;
+    [const M: usize, const N: usize] &'a [[T; N]; M] => ArrayView2<'a, T>;
+    [const M: usize, const N: usize] &'a mut [[T; N]; M] => ArrayViewMut2<'a, T>;
+}
+
+/// A type whose `from` is std's trait method. A user's type may have an inherent one.
+pub trait FromMethod: Sized {
+    #[inline(always)]
+    fn from_on_device<T>(value: T, _: &Site) -> Call<Self, Giving<Self::Static, Pure>>
+    where
+        Self: Converts<T> + Device,
+    {
+        Ok(value.into())
+    }
+}
+
+impl<T: Number> FromMethod for T {}
+impl<T> FromMethod for ArrayView1<'_, T> {}
+impl<T> FromMethod for ArrayView2<'_, T> {}
+impl<T> FromMethod for ArrayViewMut1<'_, T> {}
+impl<T> FromMethod for ArrayViewMut2<'_, T> {}
+
+pub trait IntoMethod: Number {
+    #[inline(always)]
+    fn into_on_device<U: Converts<Self>>(self, _: &Site) -> Call<U, Verbatim<Giving<U, Pure>>> {
+        Ok(self.into())
+    }
+}
+
+impl<T: Number> IntoMethod for T {}
+
+/// Numbers and their arrays, which std clones by copying.
+pub trait CloneMethod: Copy {
+    #[inline(always)]
+    fn clone_on_device(&self, _: &Site) -> Call<Self, Pure> {
+        Ok(*self)
+    }
+}
+
+impl<T: Number<Value = T>> CloneMethod for T {}
+impl<T: CloneMethod, const N: usize> CloneMethod for [T; N] {}
+
+/// Numbers, whose default is zero.
+pub trait DefaultMethod: Default {
+    #[inline(always)]
+    fn default_on_device(_: &Site) -> Call<Self, Giving<Self, Pure>> {
+        Ok(Self::default())
+    }
+}
+
+impl<T: Number + Default> DefaultMethod for T {}
+
+#[inline(always)]
+pub fn swap<T>(a: &mut T, b: &mut T, _: &Site) -> Call<(), Pure> {
+    mem::swap(a, b);
+    Ok(())
+}
+
+#[inline(always)]
+pub fn replace<T>(place: &mut T, value: T, _: &Site) -> Call<T, Pure> {
+    Ok(mem::replace(place, value))
+}
+
+#[inline(always)]
+pub fn from_fn<T, const N: usize>(
+    mut f: impl FnMut(usize) -> Result<T, Fault>,
+    _: &Site,
+) -> Call<[T; N], Giving<[T; N], Pure>> {
+    let mut items = [const { None }; N];
+    for (n, item) in items.iter_mut().enumerate() {
+        *item = Some(f(n)?);
+    }
+    Ok(items.map(|item| item.expect("every item was just made")))
+}
+
+/// A closure borrows a reassigned variable whole, as C++ does, and cannot move it.
+#[inline(always)]
+pub fn copyable<T: Copy>(_: &T) {}

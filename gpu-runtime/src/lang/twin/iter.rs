@@ -1,0 +1,378 @@
+//! Iterators whose closures may fault: the sources and the methods. `cuda/iter.cuh` mirrors them.
+
+use std::iter::{Product, Sum};
+use std::ops::{Range, RangeFrom, RangeInclusive};
+use std::{array, slice};
+
+use ndarray::{ArrayBase, ArrayView1, ArrayViewMut1, Data, DataMut, Ix1};
+use num_complex::Complex;
+
+use super::adaptors::{Copied, Enumerate, Filter, Map, Rev, Skip, StepBy, Take, TakeWhile, Zip};
+use super::compare::Comparable;
+use super::integer::Integer;
+use super::operators::{Binary, op};
+use super::option::Done;
+use crate::lang::callee::{Borrowing, Faulting, Giving, Pure, Verbatim};
+use crate::lang::site::Reason;
+use crate::lang::types::Unnamed;
+use crate::lang::{Call, Local, Site};
+
+/// The plain function has been type-checked against std's traits, so only what those allow is asked
+/// to go backwards or for its exact length.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not an iterator that annotated code can use")]
+pub trait Iter: Sized {
+    type Item;
+    /// Whether std indexes it inside a `zip`, and so never computes an item that has no partner.
+    const INDEXED: bool = false;
+
+    fn next<const BACK: bool>(&mut self, at: &Site) -> Done<Option<Self::Item>>;
+
+    fn remaining(&self) -> usize;
+
+    /// Skips `n` items, running any closures that would see them.
+    #[inline(always)]
+    fn advance<const BACK: bool>(&mut self, mut n: usize, at: &Site) -> Done<()> {
+        while n != 0 && self.next::<BACK>(at)?.is_some() {
+            n -= 1;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn rev_on_device(self, _: &Site) -> Call<Rev<Self>, Pure> {
+        Ok(Rev(self))
+    }
+
+    #[inline(always)]
+    fn copied_on_device(self, _: &Site) -> Call<Copied<Self>, Pure> {
+        Ok(Copied(self))
+    }
+
+    #[inline(always)]
+    fn cloned_on_device(self, _: &Site) -> Call<Copied<Self>, Pure> {
+        Ok(Copied(self))
+    }
+
+    #[inline(always)]
+    fn enumerate_on_device(self, _: &Site) -> Call<Enumerate<Self>, Pure> {
+        Ok(Enumerate { inner: self, count: 0 })
+    }
+
+    #[inline(always)]
+    fn take_on_device(self, count: usize, _: &Site) -> Call<Take<Self>, Pure> {
+        Ok(Take { inner: self, count })
+    }
+
+    #[inline(always)]
+    fn skip_on_device(self, count: usize, _: &Site) -> Call<Skip<Self>, Pure> {
+        Ok(Skip { inner: self, count })
+    }
+
+    #[inline(always)]
+    fn step_by_on_device(self, step: usize, at: &Site) -> Call<StepBy<Self>, Faulting> {
+        at.require(step != 0, Reason::Step)?;
+        Ok(StepBy { inner: self, step, gap: 0 })
+    }
+
+    #[inline(always)]
+    fn zip_on_device<B: IntoIter>(self, other: B, _: &Site) -> Call<Zip<Self, B::Iter>, Pure> {
+        Ok(Zip(self, other.start()))
+    }
+
+    #[inline(always)]
+    fn map_on_device<B, F>(self, f: F, _: &Site) -> Call<Map<Self, F>, Pure>
+    where
+        F: FnMut(Self::Item) -> Done<B>,
+    {
+        Ok(Map(self, f))
+    }
+
+    #[inline(always)]
+    fn filter_on_device<F>(self, f: F, _: &Site) -> Call<Filter<Self, F>, Pure>
+    where
+        F: FnMut(&Self::Item) -> Done<bool>,
+    {
+        Ok(Filter(self, f))
+    }
+
+    #[inline(always)]
+    fn take_while_on_device<F>(self, f: F, _: &Site) -> Call<TakeWhile<Self, F>, Pure>
+    where
+        F: FnMut(&Self::Item) -> Done<bool>,
+    {
+        Ok(TakeWhile { inner: self, f, done: false })
+    }
+
+    #[inline(always)]
+    fn next_on_device(&mut self, at: &Site) -> Call<Option<Self::Item>, Borrowing<Faulting>> {
+        Ok(self.next::<false>(at)?)
+    }
+
+    #[inline(always)]
+    fn nth_on_device(
+        &mut self,
+        n: usize,
+        at: &Site,
+    ) -> Call<Option<Self::Item>, Borrowing<Faulting>> {
+        self.advance::<false>(n, at)?;
+        self.next_on_device(at)
+    }
+
+    #[inline(always)]
+    fn position_on_device(
+        &mut self,
+        mut f: impl FnMut(Self::Item) -> Done<bool>,
+        at: &Site,
+    ) -> Call<Option<usize>, Borrowing<Faulting>> {
+        let mut position = 0;
+        while let Some(item) = self.next::<false>(at)? {
+            if f(item)? {
+                return Ok(Some(position));
+            }
+            position += 1;
+        }
+        Ok(None)
+    }
+
+    #[inline(always)]
+    fn find_on_device(
+        &mut self,
+        mut f: impl FnMut(&Self::Item) -> Done<bool>,
+        at: &Site,
+    ) -> Call<Option<Self::Item>, Borrowing<Faulting>> {
+        while let Some(item) = self.next::<false>(at)? {
+            if f(&item)? {
+                return Ok(Some(item));
+            }
+        }
+        Ok(None)
+    }
+
+    #[inline(always)]
+    fn any_on_device(
+        &mut self,
+        f: impl FnMut(Self::Item) -> Done<bool>,
+        at: &Site,
+    ) -> Call<bool, Borrowing<Faulting>> {
+        Ok(self.position_on_device(f, at)?.is_some())
+    }
+
+    #[inline(always)]
+    fn all_on_device(
+        &mut self,
+        mut f: impl FnMut(Self::Item) -> Done<bool>,
+        at: &Site,
+    ) -> Call<bool, Borrowing<Faulting>> {
+        Ok(!self.any_on_device(|item| Ok(!f(item)?), at)?)
+    }
+
+    #[inline(always)]
+    fn fold_on_device<B>(
+        mut self,
+        mut total: B,
+        mut f: impl FnMut(B, Self::Item) -> Done<B>,
+        at: &Site,
+    ) -> Call<B, Faulting> {
+        while let Some(item) = self.next::<false>(at)? {
+            total = f(total, item)?;
+        }
+        Ok(total)
+    }
+
+    #[inline(always)]
+    fn for_each_on_device(
+        self,
+        mut f: impl FnMut(Self::Item) -> Done<()>,
+        at: &Site,
+    ) -> Call<(), Faulting> {
+        self.fold_on_device((), |(), item| f(item), at)
+    }
+
+    #[inline(always)]
+    fn count_on_device(self, at: &Site) -> Call<usize, Faulting> {
+        self.fold_on_device(0_usize, |count, _| Ok(count.wrapping_add(1)), at)
+    }
+
+    #[inline(always)]
+    fn reduce_on_device(
+        mut self,
+        f: impl FnMut(Self::Item, Self::Item) -> Done<Self::Item>,
+        at: &Site,
+    ) -> Call<Option<Self::Item>, Faulting> {
+        self.next::<false>(at)?.map(|first| self.fold_on_device(first, f, at)).transpose()
+    }
+
+    #[inline(always)]
+    fn last_on_device(self, at: &Site) -> Call<Option<Self::Item>, Faulting> {
+        self.reduce_on_device(|_, item| Ok(item), at)
+    }
+
+    #[inline(always)]
+    fn min_on_device(self, at: &Site) -> Call<Option<Self::Item>, Faulting>
+    where
+        Self::Item: Comparable + PartialOrd,
+    {
+        self.reduce_on_device(|a, b| Ok(if b < a { b } else { a }), at)
+    }
+
+    #[inline(always)]
+    fn max_on_device(self, at: &Site) -> Call<Option<Self::Item>, Faulting>
+    where
+        Self::Item: Comparable + PartialOrd,
+    {
+        self.reduce_on_device(|a, b| Ok(if b < a { a } else { b }), at)
+    }
+
+    #[inline(always)]
+    fn sum_on_device<S>(self, at: &Site) -> Call<S, Giving<S, Faulting>>
+    where
+        S: Sum<Self::Item> + Neutral + Binary<op::Add, Self::Item, Output = S>,
+    {
+        let sum = self.fold_on_device(S::ZERO, |sum, item| sum.apply(item, at), at);
+        sum.map_err(|raised| raised.into_fault().into())
+    }
+
+    #[inline(always)]
+    fn product_on_device<S>(self, at: &Site) -> Call<S, Giving<S, Faulting>>
+    where
+        S: Product<Self::Item> + Neutral + Binary<op::Mul, Self::Item, Output = S>,
+    {
+        let product = self.fold_on_device(S::ONE, |product, item| product.apply(item, at), at);
+        product.map_err(|raised| raised.into_fault().into())
+    }
+}
+
+/// Where std starts a sum and a product.
+#[diagnostic::on_unimplemented(
+    message = "`sum` and `product` of `{Self}` are not available in annotated code",
+    note = "use `fold`"
+)]
+pub trait Neutral {
+    const ZERO: Self;
+    const ONE: Self;
+}
+
+macro_rules! neutral {
+    ($zero:expr, $one:expr; $($t:ty),*) => {$(
+        impl Neutral for $t {
+            const ZERO: Self = $zero;
+            const ONE: Self = $one;
+        }
+    )*};
+}
+neutral!(0, 1; i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
+neutral!(-0.0, 1.0; f32, f64);
+neutral!(Self::ZERO, Self::ONE; Complex<f32>, Complex<f64>);
+
+/// One of std's or ndarray's iterators that cannot panic.
+pub struct Std<I>(pub(super) I);
+
+impl<I> Local for Std<I> {
+    type Static = Unnamed;
+}
+
+macro_rules! sources {
+    ($([$($generics:tt)*] $t:ty, $std:ty, $indexed:expr $(, $field:tt)?;)*) => {$(
+        impl<$($generics)*> Iter for $t
+        where
+            $std: DoubleEndedIterator<Item = T>,
+        {
+            type Item = T;
+            const INDEXED: bool = $indexed;
+
+            #[inline(always)]
+            fn next<const BACK: bool>(&mut self, _: &Site) -> Done<Option<T>> {
+                let inner = &mut (*self)$(.$field)?;
+                Ok(if BACK { inner.next_back() } else { Iterator::next(inner) })
+            }
+
+            #[inline(always)]
+            fn remaining(&self) -> usize {
+                self$(.$field)?.size_hint().0
+            }
+
+            #[inline(always)]
+            fn advance<const BACK: bool>(&mut self, n: usize, _: &Site) -> Done<()> {
+                let inner = &mut (*self)$(.$field)?;
+                n.checked_sub(1).and_then(|n| if BACK { inner.nth_back(n) } else { inner.nth(n) });
+                Ok(())
+            }
+        }
+    )*};
+}
+sources! {
+    [T, I] Std<I>, I, true, 0;
+    [T: Integer] Range<T>, Self, size_of::<T>() >= 4;
+    [T: Integer] RangeInclusive<T>, Self, size_of::<T>() >= 4;
+}
+
+impl<T: Integer> Iter for RangeFrom<T> {
+    type Item = T;
+
+    #[inline(always)]
+    fn next<const BACK: bool>(&mut self, at: &Site) -> Done<Option<T>> {
+        let item = self.start;
+        self.advance::<BACK>(1, at).map(|()| Some(item))
+    }
+
+    fn remaining(&self) -> usize {
+        usize::MAX
+    }
+
+    #[inline(always)]
+    fn advance<const BACK: bool>(&mut self, n: usize, at: &Site) -> Done<()> {
+        let (start, n) = (self.start.widen(), n as u64);
+        at.require(!at.checks || n <= T::HIGHEST.widen().wrapping_sub(start), Reason::Add)?;
+        self.start = T::narrow(start.wrapping_add(n));
+        Ok(())
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "annotated code cannot iterate over `{Self}`",
+    note = "iterate over a range, an array, a slice or a one-dimensional view"
+)]
+pub trait IntoIter: Sized {
+    type Iter: Iter;
+
+    fn start(self) -> Self::Iter;
+
+    #[inline(always)]
+    fn into_iter_on_device(self, _: &Site) -> Call<Self::Iter, Verbatim<Pure>> {
+        Ok(self.start())
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<I: Iter> IntoIter for I {
+    type Iter = I;
+
+    #[inline(always)]
+    fn start(self) -> I {
+        self
+    }
+}
+
+macro_rules! collections {
+    ($([$($generics:tt)*] $t:ty => $iter:ty;)*) => {$(
+        impl<$($generics)*> IntoIter for $t {
+            type Iter = Std<$iter>;
+
+            #[inline(always)]
+            fn start(self) -> Self::Iter {
+                Std(self.into_iter())
+            }
+        }
+    )*};
+}
+collections! {
+    [T, const N: usize] [T; N] => array::IntoIter<T, N>;
+    ['a, T, const N: usize] &'a [T; N] => slice::Iter<'a, T>;
+    ['a, T, const N: usize] &'a mut [T; N] => slice::IterMut<'a, T>;
+    ['a, T] &'a [T] => slice::Iter<'a, T>;
+    ['a, T] &'a mut [T] => slice::IterMut<'a, T>;
+    ['a, T] ArrayView1<'a, T> => ndarray::iter::Iter<'a, T, Ix1>;
+    ['a, T] ArrayViewMut1<'a, T> => ndarray::iter::IterMut<'a, T, Ix1>;
+    ['a, S: Data] &'a ArrayBase<S, Ix1> => ndarray::iter::Iter<'a, S::Elem, Ix1>;
+    ['a, S: DataMut] &'a mut ArrayBase<S, Ix1> => ndarray::iter::IterMut<'a, S::Elem, Ix1>;
+}

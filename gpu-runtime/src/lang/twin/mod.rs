@@ -1,0 +1,73 @@
+//! The operators and methods of annotated code, as the CPU runs them.
+//!
+//! A twin calls `x.name_on_device(args, site)` where the user wrote `x.name(args)`. Each method here
+//! has the signature of std's, so inference is unchanged, but returns its panic as a fault and names
+//! its counterpart in `../cuda/`. A method that is not here does not compile.
+
+/// Declares a trait and implements it for each type, from one list of methods.
+///
+/// A method is written `twin_name(self, args) -> Result [Callee] = value;`, and may use `at` and `?`.
+macro_rules! methods {
+    (trait $name:ident: $([$($supertrait:tt)*])? for $($t:ty),*; |$at:ident| $methods:tt) => {
+        methods!(@declare $name [$($($supertrait)*)?] $methods);
+        $(methods!(@implement $name $t, $at $methods);)*
+    };
+    (@declare $name:ident [$($supertrait:tt)*]
+        {$($method:ident($($args:tt)*) -> $result:ty [$callee:ty] = $value:expr;)*}) => {
+        pub trait $name: Sized + $($supertrait)* {
+            $(fn $method($($args)* at: &Site) -> Call<$result, $callee>;)*
+        }
+    };
+    (@implement $name:ident $t:ty, $at:ident
+        {$($method:ident($($args:tt)*) -> $result:ty [$callee:ty] = $value:expr;)*}) => {
+        impl $name for $t {
+            $(
+                #[inline(always)]
+                #[allow(unused_variables, clippy::needless_question_mark)]
+                fn $method($($args)* $at: &Site) -> Call<$result, $callee> {
+                    Ok($value)
+                }
+            )*
+        }
+    };
+}
+
+mod adaptors;
+mod compare;
+mod complex;
+mod convert;
+mod float;
+#[cfg(feature = "f16")]
+mod half;
+mod index;
+mod integer;
+mod iter;
+mod operators;
+mod option;
+mod slice;
+mod view;
+
+pub use compare::{Comparable, Compare, Structural, compare};
+pub use convert::{copyable, from_fn, replace, swap};
+pub use index::{Indexable, IndexableMut, again};
+pub use iter::{IntoIter, Iter};
+pub use operators::{Assign, Binary, Unary, assign, binary, op, unary};
+
+/// The traits that a twin needs in scope.
+pub mod methods {
+    pub use super::complex::{ComplexMaths as _, ComplexMethods as _};
+    pub use super::convert::{
+        CloneMethod as _, DefaultMethod as _, FromMethod as _, IntoMethod as _,
+    };
+    pub use super::float::{FloatMaths as _, FloatMethods as _};
+    #[cfg(feature = "f16")]
+    pub use super::half::HalfMethods as _;
+    pub use super::index::{CheckIndex as _, CheckUserIndex as _};
+    pub use super::integer::{IntegerMethods as _, SignedMethods as _, UnsignedMethods as _};
+    pub use super::iter::{IntoIter as _, Iter as _};
+    pub use super::option::{BoolMethods as _, OptionMethods as _, OptionOfReference as _};
+    pub use super::slice::{ArrayMethods as _, RangeMethods as _, SliceMethods as _};
+    pub use super::view::{MatrixMethods as _, VectorMethods as _, ViewMethods as _};
+}
+
+pub use integer::IntegerMethods;

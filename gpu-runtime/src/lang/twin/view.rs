@@ -1,0 +1,56 @@
+//! The methods of ndarray's views.
+
+use ndarray::iter::{Iter, IterMut};
+use ndarray::{ArrayBase, ArrayView, ArrayView1, ArrayView2, ArrayViewMut, ArrayViewMut1};
+use ndarray::{Data, DataMut, Dimension, Ix1, Ix2};
+
+use super::iter::Std;
+use super::option::generic_methods;
+use crate::lang::callee::{Borrowing, Faulting, Pure};
+use crate::lang::{Call, Site};
+
+type Lends = Borrowing<Pure>;
+type Checks = Borrowing<Faulting>;
+
+generic_methods! {
+    trait ViewMethods<T, S, D> for [T, S: Data<Elem = T>, D: Dimension] ArrayBase<S, D>; |at|
+
+    fn len_on_device(&self) -> usize [Lends] { self.len() }
+    fn is_empty_on_device(&self) -> bool [Lends] { self.is_empty() }
+    fn view_on_device(&self) -> ArrayView<'_, T, D> [Lends] { self.view() }
+    fn view_mut_on_device(&mut self) -> ArrayViewMut<'_, T, D> [Lends] where [S: DataMut] { self.view_mut() }
+    fn fill_on_device(&mut self, value: T) -> () [Lends] where [S: DataMut, T: Copy] { self.fill(value) }
+}
+
+generic_methods! {
+    trait VectorMethods<T, S> for [T, S: Data<Elem = T>] ArrayBase<S, Ix1>; |at|
+
+    fn dim_on_device(&self) -> usize [Lends] { self.dim() }
+    fn iter_on_device(&self) -> Std<Iter<'_, T, Ix1>> [Lends] { Std(self.iter()) }
+    fn iter_mut_on_device(&mut self) -> Std<IterMut<'_, T, Ix1>> [Lends] where [S: DataMut] { Std(self.iter_mut()) }
+}
+
+generic_methods! {
+    trait MatrixMethods<T, S> for [T, S: Data<Elem = T>] ArrayBase<S, Ix2>; |at|
+
+    fn dim_on_device(&self) -> (usize, usize) [Lends] { self.dim() }
+    fn nrows_on_device(&self) -> usize [Lends] { self.nrows() }
+    fn ncols_on_device(&self) -> usize [Lends] { self.ncols() }
+    fn t_on_device(&self) -> ArrayView2<'_, T> [Lends] { self.t() }
+    fn row_on_device(&self, i: usize) -> ArrayView1<'_, T> [Checks] {
+        at.in_bounds(i, self.nrows())?;
+        self.row(i)
+    }
+    fn column_on_device(&self, j: usize) -> ArrayView1<'_, T> [Checks] {
+        at.in_bounds(j, self.ncols())?;
+        self.column(j)
+    }
+    fn row_mut_on_device(&mut self, i: usize) -> ArrayViewMut1<'_, T> [Checks] where [S: DataMut] {
+        at.in_bounds(i, self.nrows())?;
+        self.row_mut(i)
+    }
+    fn column_mut_on_device(&mut self, j: usize) -> ArrayViewMut1<'_, T> [Checks] where [S: DataMut] {
+        at.in_bounds(j, self.ncols())?;
+        self.column_mut(j)
+    }
+}

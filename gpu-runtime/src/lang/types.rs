@@ -1,0 +1,155 @@
+//! The C name of each Rust type.
+
+use std::any::{TypeId, type_name};
+use std::mem::offset_of;
+use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
+
+use ndarray::{ArrayView, ArrayViewMut, Dim, Dimension};
+use num_complex::Complex;
+
+use super::{Field, Linker, Shown, layout};
+
+/// A type that annotated code may compute with.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not available here in annotated code",
+    label = "this has no form on the device",
+    note = "use numbers to 64 bits, `bool`, `Complex`, tuples, arrays, slices, `Option`, or a type with `#[derive(DeviceType)]`",
+    note = "a closure or an iterator can be called, chained and bound by a plain `let`, but not passed on or stored"
+)]
+pub trait Device: Sized {
+    /// The same type with its lifetimes erased.
+    type Static: Device + 'static;
+    /// Whether the device lays it out as the host does.
+    const STORABLE: bool = false;
+
+    fn c_type(linker: &mut Linker) -> String;
+
+    fn shown(&self) -> Shown {
+        Shown::Opaque
+    }
+}
+
+/// A type that a plain `let` may bind: a [`Device`] type or an iterator.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not available in annotated code",
+    label = "this has no form on the device",
+    note = "use numbers to 64 bits, `bool`, `Complex`, tuples, arrays, slices, `Option`, or a type with `#[derive(DeviceType)]`"
+)]
+pub trait Local {
+    type Static: Device;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Device> Local for T {
+    type Static = T::Static;
+}
+
+/// Stands for a type that C cannot name either.
+pub struct Unnamed;
+
+macro_rules! named {
+    ($($t:ty => $name:literal),*) => {$(
+        impl Device for $t {
+            type Static = Self;
+
+            fn c_type(_: &mut Linker) -> String {
+                $name.into()
+            }
+        }
+    )*};
+}
+named!(Unnamed => "auto", () => "rs::Unit", RangeFull => "rs::RangeFull");
+
+macro_rules! scalars {
+    ($($t:ty => $name:expr),*) => {$(
+        impl Device for $t {
+            type Static = Self;
+            const STORABLE: bool = true;
+
+            fn c_type(_: &mut Linker) -> String {
+                $name.into()
+            }
+
+            fn shown(&self) -> Shown {
+                (*self).into()
+            }
+        }
+    )*};
+    ($($t:ident)*) => { scalars!($($t => stringify!($t)),*); };
+}
+scalars!(bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f32 f64);
+scalars!(Complex<f32> => "rs::Complex<f32>", Complex<f64> => "rs::Complex<f64>");
+#[cfg(feature = "f16")]
+scalars!(half::f16 => "rs::f16");
+
+macro_rules! wrappers {
+    ($($t:ty, $erased:ty => $name:literal $(, |$this:ident| $shown:expr)?;)*) => {$(
+        impl<T: Device> Device for $t {
+            type Static = $erased;
+
+            fn c_type(linker: &mut Linker) -> String {
+                format!("rs::{}<{}>", $name, T::c_type(linker))
+            }
+
+            $(fn shown(&self) -> Shown {
+                let $this = self;
+                $shown
+            })?
+        }
+    )*};
+}
+wrappers! {
+    &T, &'static T::Static => "Ref", |this| T::shown(this);
+    &mut T, &'static T::Static => "Ref", |this| T::shown(this);
+    &[T], &'static [T::Static] => "Slice";
+    &mut [T], &'static [T::Static] => "Slice";
+    Option<T>, Option<T::Static> => "Option";
+    Range<T>, Range<T::Static> => "Range";
+    RangeInclusive<T>, RangeInclusive<T::Static> => "RangeInclusive";
+    RangeFrom<T>, RangeFrom<T::Static> => "RangeFrom";
+    RangeTo<T>, RangeTo<T::Static> => "RangeTo";
+    RangeToInclusive<T>, RangeToInclusive<T::Static> => "RangeToInclusive";
+}
+
+impl<T: Device, const N: usize> Device for [T; N] {
+    type Static = [T::Static; N];
+    const STORABLE: bool = T::STORABLE && N > 0;
+
+    fn c_type(linker: &mut Linker) -> String {
+        format!("rs::Array<{}, {N}>", T::c_type(linker))
+    }
+}
+
+macro_rules! views {
+    ($($view:ident)*) => {$(
+        impl<T: Device, const N: usize> Device for $view<'_, T, Dim<[usize; N]>>
+        where
+            Dim<[usize; N]>: Dimension,
+        {
+            type Static = ArrayView<'static, T::Static, Dim<[usize; N]>>;
+
+            fn c_type(linker: &mut Linker) -> String {
+                format!("rs::View<{}, {N}>", T::c_type(linker))
+            }
+        }
+    )*};
+}
+views!(ArrayView ArrayViewMut);
+
+macro_rules! tuple {
+    ($($T:ident $index:tt)+) => {
+        impl<$($T: Device),+> Device for ($($T,)+) {
+            type Static = ($($T::Static,)+);
+            const STORABLE: bool = $($T::STORABLE)&&+;
+
+            fn c_type(linker: &mut Linker) -> String {
+                let fields = [$(
+                    Field::new::<$T>(linker, concat!("_", $index), offset_of!(Self, $index))
+                ),+];
+                let shape = Self::STORABLE.then(std::alloc::Layout::new::<Self>);
+                layout::tuple(linker, TypeId::of::<Self::Static>(), type_name::<Self>(), shape, &fields)
+            }
+        }
+    };
+}
+super::for_tuples!(tuple);
