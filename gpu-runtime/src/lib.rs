@@ -4,16 +4,47 @@
 extern crate self as gpu_runtime;
 
 mod complex;
+mod array;
+mod cpu;
+mod cuda;
 mod element;
+mod error;
 mod fault;
 #[doc(hidden)]
 pub mod lang;
 mod math;
 pub mod special;
+mod host_memory;
+mod job;
+mod map;
+mod operand;
+mod plan;
+pub mod prelude;
+mod target;
 
 use gpu_macros::library;
 
+pub use array::{
+    Borrowed, BorrowedMut, DeviceArray, DeviceArray1, DeviceArray2, DeviceArray3, DeviceArrayBase,
+    DeviceArrayD, DeviceView, DeviceViewMut, Owned, Storage, StorageMut,
+};
 pub use element::DeviceType;
+pub use error::Error;
 pub use fault::{Fault, FaultKind};
 pub use gpu_macros::{DeviceType, device, vectorize};
+pub use operand::{Operand, Output};
+pub use target::Target;
 pub use {ndarray, num_complex};
+
+/// What the attributes' expansions and this project's tests use. It may change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use std::string::String;
+
+    pub use crate::cuda::nvrtc::{Compiled, Nvrtc};
+    pub use crate::lang::Elementwise;
+    pub use crate::map::source::{Instance, cuda_source};
+    pub use crate::map::tuples::InPlace;
+    pub use crate::map::{map, map_inplace, map_into};
+    pub use crate::operand::form::{Broadcast, Mapped};
+}

@@ -1,0 +1,75 @@
+//! The memory behind a device array.
+
+use std::alloc::Layout;
+
+use crate::host_memory::HostBlock;
+use crate::job::{Place, Raw};
+use crate::plan::Extent;
+use crate::{Error, Target, cuda};
+
+/// Untyped memory on some target.
+pub struct Buffer(Memory);
+
+enum Memory {
+    /// For `Cpu` or `Parallel`.
+    Host(HostBlock, Target),
+    Gpu(cuda::Allocation),
+}
+
+impl Buffer {
+    pub(crate) fn uninit(target: Target, element: Layout, len: usize) -> Result<Self, Error> {
+        Ok(Self(match settle(target) {
+            Target::Gpu => Memory::Gpu(cuda::Device::first()?.allocate(element, len)?),
+            target => Memory::Host(HostBlock::uninit(element, len)?, target),
+        }))
+    }
+
+    pub(crate) fn zeroed(target: Target, element: Layout, len: usize) -> Result<Self, Error> {
+        Ok(Self(match settle(target) {
+            Target::Gpu => {
+                let allocation = cuda::Device::first()?.allocate(element, len)?;
+                allocation.zero()?;
+                Memory::Gpu(allocation)
+            }
+            target => Memory::Host(HostBlock::zeroed(element, len)?, target),
+        }))
+    }
+
+    pub(crate) fn target(&self) -> Target {
+        match self.0 {
+            Memory::Host(_, target) => target,
+            Memory::Gpu(_) => Target::Gpu,
+        }
+    }
+
+    /// Describes an array whose logically first element is `offset` elements into the buffer.
+    pub(crate) fn raw<'a>(&'a self, extent: Extent<'a>, element: Layout, offset: isize) -> Raw<'a> {
+        let bytes = offset * element.size() as isize;
+        let place = match &self.0 {
+            Memory::Host(block, _) => Place::Host(block.start().wrapping_offset(bytes)),
+            Memory::Gpu(it) => {
+                Place::Gpu(&it.pending, it.address().wrapping_add_signed(bytes as i64))
+            }
+        };
+        Raw { extent, element, place, home: Some(self.target()) }
+    }
+
+    /// # Safety
+    ///
+    /// The buffer was made for `len` elements of `T`, and all of them are initialised.
+    pub(crate) unsafe fn into_vec<T>(self, len: usize) -> Vec<T> {
+        match self.0 {
+            // SAFETY: the contract is the same.
+            Memory::Host(block, _) => unsafe { block.into_vec(len) },
+            Memory::Gpu(_) => unreachable!("a host result in GPU memory"),
+        }
+    }
+}
+
+fn settle(target: Target) -> Target {
+    match target {
+        Target::Auto if Target::Gpu.is_available() => Target::Gpu,
+        Target::Auto => Target::Parallel,
+        target => target,
+    }
+}

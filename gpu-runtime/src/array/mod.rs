@@ -1,0 +1,179 @@
+//! Arrays that live on a target.
+
+mod buffer;
+mod copies;
+mod geometry;
+mod storage;
+mod views;
+
+use std::alloc::Layout;
+use std::fmt;
+use std::marker::PhantomData;
+
+use ndarray::{Axis, Dimension, IntoDimension, Ix1, Ix2, Ix3, IxDyn};
+
+pub use buffer::Buffer;
+pub use storage::{Borrowed, BorrowedMut, Owned, Storage, StorageMut};
+
+use crate::job::Raw;
+use crate::plan::{Extent, shape};
+use crate::{DeviceType, Error, Target};
+use geometry::Geometry;
+
+/// An n-dimensional array on a [`Target`], or a view of one.
+///
+/// Use it through [`DeviceArray`], [`DeviceView`] and [`DeviceViewMut`]. On `Cpu` and `Parallel` it
+/// holds host memory, so one program runs on every target. On `Gpu`, calls that write it are
+/// queued, and [`to_host`](Self::to_host) waits for them.
+///
+/// ```
+/// use gpu_runtime::{ndarray::array, prelude::*};
+///
+/// let matrix = DeviceArray::from_host(Target::Auto, &array![[1, 2, 3], [4, 5, 6]])?;
+/// assert_eq!(matrix.slice(s![.., ..;-2]).t().to_host()?, array![[3, 6], [1, 4]]);
+/// # Ok::<(), gpu_runtime::Error>(())
+/// ```
+///
+/// Views borrow their array, so an output cannot overlap an input:
+///
+/// ```compile_fail,E0502
+/// # use gpu_runtime::prelude::*;
+/// # #[vectorize] fn add(a: f32, b: f32) -> f32 { a + b }
+/// let mut a = DeviceArray::zeros(Target::Auto, (2, 2))?;
+/// add::map_into(&a, a.t(), &mut a)?;
+/// # Ok::<(), gpu_runtime::Error>(())
+/// ```
+///
+/// Write to another array instead:
+///
+/// ```
+/// # use gpu_runtime::prelude::*;
+/// # #[vectorize] fn add(a: f32, b: f32) -> f32 { a + b }
+/// let mut a = DeviceArray::zeros(Target::Auto, (2, 2))?;
+/// a = add::map(&a, a.t())?;
+/// # Ok::<(), gpu_runtime::Error>(())
+/// ```
+pub struct DeviceArrayBase<S, D> {
+    storage: S,
+    /// Lies inside the buffer, has the rank of `D`, and covers no element twice if `S` is mutable.
+    geometry: Geometry,
+    dimension: PhantomData<D>,
+}
+
+/// An array that owns its memory, which it returns to the target's pool when it is dropped.
+pub type DeviceArray<T, D> = DeviceArrayBase<Owned<T>, D>;
+/// A read-only view of a [`DeviceArray`].
+pub type DeviceView<'a, T, D> = DeviceArrayBase<Borrowed<'a, T>, D>;
+/// An exclusive view of a [`DeviceArray`].
+pub type DeviceViewMut<'a, T, D> = DeviceArrayBase<BorrowedMut<'a, T>, D>;
+/// A [`DeviceArray`] with one axis.
+pub type DeviceArray1<T> = DeviceArray<T, Ix1>;
+/// A [`DeviceArray`] with two axes.
+pub type DeviceArray2<T> = DeviceArray<T, Ix2>;
+/// A [`DeviceArray`] with three axes.
+pub type DeviceArray3<T> = DeviceArray<T, Ix3>;
+/// A [`DeviceArray`] with any number of axes.
+pub type DeviceArrayD<T> = DeviceArray<T, IxDyn>;
+
+impl<T: DeviceType, D: Dimension> DeviceArray<T, D> {
+    /// A C-order array of zeros.
+    pub fn zeros(target: Target, shape: impl IntoDimension<Dim = D>) -> Result<Self, Error> {
+        let dim = shape.into_dimension();
+        let buffer = Buffer::zeroed(target, Layout::new::<T>(), shape::checked_len(dim.slice())?)?;
+        // SAFETY: a `DeviceType` is valid when zeroed.
+        Ok(unsafe { Self::from_buffer(buffer, dim) })
+    }
+}
+
+impl<T, D: Dimension> DeviceArray<T, D> {
+    /// # Safety
+    ///
+    /// `buffer` holds a C-order array of `T` with this shape, initialised before anything reads it.
+    pub(crate) unsafe fn from_buffer(buffer: Buffer, dim: D) -> Self {
+        Self::new(Owned(buffer, PhantomData), Geometry::row_major(dim.slice()))
+    }
+}
+
+impl<S: Storage, D: Dimension> DeviceArrayBase<S, D> {
+    fn new(storage: S, geometry: Geometry) -> Self {
+        Self { storage, geometry, dimension: PhantomData }
+    }
+
+    pub(crate) fn describe(&self) -> Raw<'_> {
+        let extent = Extent::Axes(self.shape(), self.strides());
+        self.storage.buffer().raw(extent, Layout::new::<S::Elem>(), self.geometry.offset)
+    }
+
+    /// Where the array lives. This is never `Auto`.
+    pub fn target(&self) -> Target {
+        self.storage.buffer().target()
+    }
+
+    /// The length of each axis.
+    pub fn shape(&self) -> &[usize] {
+        &self.geometry.shape
+    }
+
+    /// The distance between neighbours along each axis, in elements.
+    pub fn strides(&self) -> &[isize] {
+        &self.geometry.strides
+    }
+
+    /// The shape as an integer or a tuple.
+    pub fn dim(&self) -> D::Pattern {
+        self.raw_dim().into_pattern()
+    }
+
+    /// The shape as ndarray's dimension type.
+    pub fn raw_dim(&self) -> D {
+        shape::dimension(self.shape())
+    }
+
+    /// The number of axes.
+    pub fn ndim(&self) -> usize {
+        self.shape().len()
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.geometry.len()
+    }
+
+    /// The length of one axis.
+    ///
+    /// # Panics
+    ///
+    /// If there is no such axis.
+    #[track_caller]
+    pub fn len_of(&self, axis: Axis) -> usize {
+        self.shape()[axis.index()]
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Whether the elements are contiguous and in C order.
+    pub fn is_standard_layout(&self) -> bool {
+        self.geometry.is_row_major()
+    }
+}
+
+impl<T, D: Dimension> Clone for DeviceView<'_, T, D> {
+    fn clone(&self) -> Self {
+        Self::new(self.storage, self.geometry.clone())
+    }
+}
+
+/// Shows the layout without the elements, so it neither waits nor takes a pending fault.
+impl<S: Storage, D: Dimension> fmt::Debug for DeviceArrayBase<S, D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("DeviceArray")
+            .field("element", &format_args!("{}", std::any::type_name::<S::Elem>()))
+            .field("shape", &self.shape())
+            .field("strides", &self.strides())
+            .field("target", &self.target())
+            .finish()
+    }
+}

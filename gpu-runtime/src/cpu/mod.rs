@@ -1,0 +1,75 @@
+//! The CPU back end.
+//!
+//! The plan's last two axes are cut into tiles that fit the cache. An operand that is not
+//! contiguous over a tile goes through a scratch buffer, so that one vectorisable loop per function
+//! serves every layout, scalars and ranges included.
+
+mod inner_loop;
+mod strided;
+mod tiling;
+mod worker;
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+pub(crate) use inner_loop::{Loop, compile};
+
+use crate::Error;
+use crate::job::Job;
+use crate::plan::Positions;
+use tiling::Tiling;
+use worker::{LowestFault, Worker};
+
+/// The operations that make it worth waking one more thread.
+const WORK_PER_THREAD: usize = 1 << 18;
+/// Each thread claims about this many shares, which evens out uneven elements.
+const SHARES_PER_THREAD: usize = 16;
+
+/// Who may run a job.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Threads {
+    Caller,
+    /// The caller and the current rayon pool.
+    Pool,
+}
+
+/// # Safety
+///
+/// The job is valid, and none of its operands is on a GPU.
+pub(crate) unsafe fn run(job: &Job, threads: Threads) -> Result<(), Error> {
+    if job.is_empty() {
+        return Ok(());
+    }
+    let plan = job.plan(Positions::Exact);
+    let worth = plan.len().saturating_mul(job.body.cost()) / WORK_PER_THREAD;
+    let threads = match threads {
+        Threads::Pool if worth > 1 => worth.min(rayon::current_num_threads()),
+        _ => 1,
+    };
+    let shares = if threads == 1 { 1 } else { threads * SHARES_PER_THREAD };
+    let tiling = Tiling::new(job, plan, shares);
+    let lowest = LowestFault::new();
+    let mut own = Worker::new(job, &tiling, &lowest)?;
+
+    if threads == 1 {
+        // SAFETY: the job is valid, and this is its only worker.
+        unsafe { own.run(0..tiling.count()) };
+        drop(own);
+    } else {
+        let others = (1..threads).map(|_| Worker::new(job, &tiling, &lowest));
+        let others = others.collect::<Result<Vec<_>, _>>()?;
+        let (next, share) = (AtomicUsize::new(0), tiling.count().div_ceil(shares));
+        let work = &|mut worker: Worker| {
+            while let start = next.fetch_add(share, Relaxed)
+                && start < tiling.count()
+            {
+                // SAFETY: the job is valid, and the counter gives these tiles to no other thread.
+                unsafe { worker.run(start..tiling.count().min(start + share)) };
+            }
+        };
+        rayon::in_place_scope(|scope| {
+            others.into_iter().for_each(|worker| scope.spawn(move |_| work(worker)));
+            work(own);
+        });
+    }
+    Ok(lowest.into_result()?)
+}

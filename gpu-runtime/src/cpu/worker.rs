@@ -1,0 +1,216 @@
+//! Evaluates tiles on one thread.
+
+use std::alloc::Layout;
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
+
+use smallvec::SmallVec;
+
+use super::strided;
+use super::tiling::{Tile, Tiling};
+use crate::host_memory::HostBlock;
+use crate::job::{Body, Job, Place, Raw};
+use crate::{Error, Fault};
+
+/// The fault at the lowest row-major position that any worker has met.
+pub(super) struct LowestFault {
+    position: AtomicUsize,
+    fault: Mutex<Option<Fault>>,
+}
+
+impl LowestFault {
+    pub(super) fn new() -> Self {
+        Self { position: AtomicUsize::new(usize::MAX), fault: Mutex::new(None) }
+    }
+
+    fn precedes(&self, position: usize) -> bool {
+        self.position.load(Relaxed) < position
+    }
+
+    fn offer(&self, position: usize, fault: Fault) {
+        let mut lowest = self.fault.lock().unwrap_or_else(PoisonError::into_inner);
+        if position < self.position.fetch_min(position, Relaxed) {
+            *lowest = Some(fault.at_element(position));
+        }
+    }
+
+    pub(super) fn into_result(self) -> Result<(), Fault> {
+        self.fault.into_inner().unwrap_or_else(PoisonError::into_inner).map_or(Ok(()), Err)
+    }
+}
+
+/// How the inner loop reaches an operand.
+#[derive(Clone, Copy, PartialEq)]
+enum Route {
+    Direct,
+    /// Through scratch, which is filled for each tile.
+    Buffered,
+    /// Through scratch that was filled once with the operand's only value.
+    Constant,
+}
+
+pub(super) struct Worker<'a> {
+    job: &'a Job<'a>,
+    tiling: &'a Tiling,
+    lowest: &'a LowestFault,
+    routes: SmallVec<[Route; 24]>,
+    /// Each operand's contiguous elements for the current tile.
+    pointers: SmallVec<[*mut u8; 12]>,
+    _scratch: HostBlock,
+}
+
+// SAFETY: the elements are `Send + Sync`, the scratch is the worker's own, and the contract of
+// `run` keeps workers out of each other's tiles.
+unsafe impl Send for Worker<'_> {}
+
+impl<'a> Worker<'a> {
+    pub(super) fn new(
+        job: &'a Job<'a>,
+        tiling: &'a Tiling,
+        lowest: &'a LowestFault,
+    ) -> Result<Self, Error> {
+        let route = |(index, operand): (usize, &Raw)| match operand.place {
+            Place::Scalar(_) => Route::Constant,
+            Place::Range(_) => Route::Buffered,
+            _ if tiling.plan.strides(index).all(|stride| stride == 0) => Route::Constant,
+            // A vectorised loop would see the overlap and fall back to one element at a time.
+            _ if job.in_place && index == 0 => Route::Buffered,
+            _ if tiling.is_contiguous(index) => Route::Direct,
+            _ => Route::Buffered,
+        };
+        let routes: SmallVec<_> = job.operands().enumerate().map(route).collect();
+
+        let area = tiling.rows * tiling.columns;
+        let align = job.operands().fold(16, |align, it| it.element.align().max(align));
+        let unit = Layout::from_size_align(align, align).expect("an alignment is a valid size");
+        let units = |(operand, &route): (&Raw, &Route)| match route {
+            Route::Direct => 0,
+            _ => (area * operand.element.size()).div_ceil(align),
+        };
+        let scratch = HostBlock::uninit(unit, job.operands().zip(&routes).map(units).sum())?;
+        let mut pointers = SmallVec::new();
+        let mut free = scratch.start();
+        for (operand, route) in job.operands().zip(&routes) {
+            pointers.push(free);
+            free = free.wrapping_add(units((operand, route)) * align);
+        }
+        Ok(Self { job, tiling, lowest, routes, pointers, _scratch: scratch })
+    }
+
+    /// # Safety
+    ///
+    /// The job is valid and on the host, and no other worker is given these tiles.
+    pub(super) unsafe fn run(&mut self, tiles: Range<usize>) {
+        let area = self.tiling.rows * self.tiling.columns;
+        for (index, operand) in self.job.inputs.iter().enumerate() {
+            if self.routes[index] == Route::Constant {
+                let (from, to) = ((address(operand, 0).cast_const(), 0), (self.pointers[index], 1));
+                // SAFETY: the operand has a first element, and its scratch holds a whole tile.
+                unsafe { strided::copy(operand.element.size(), from, to, area) };
+            }
+        }
+        for number in tiles {
+            let tile = self.tiling.tile(number);
+            let first = self.tiling.origin(&tile, self.tiling.plan.position()) as usize;
+            if !self.lowest.precedes(first) {
+                // SAFETY: the tile is this worker's, and `evaluate` follows `gather`.
+                unsafe {
+                    self.gather(&tile);
+                    self.evaluate(&tile, first);
+                }
+            }
+        }
+    }
+
+    /// Points at the tile's elements, after copying those of buffered inputs to scratch.
+    unsafe fn gather(&mut self, tile: &Tile) {
+        for (index, operand) in self.job.operands().enumerate() {
+            let origin = self.tiling.origin(tile, index);
+            if self.routes[index] == Route::Direct {
+                self.pointers[index] = address(operand, origin);
+            } else if self.routes[index] == Route::Buffered && index < self.job.inputs.len() {
+                let (size, (down, across)) = (operand.element.size(), self.tiling.steps(index));
+                for row in 0..tile.rows {
+                    let offset = origin + row as isize * down;
+                    let to = self.pointers[index].wrapping_add(row * tile.columns * size);
+                    // SAFETY: the plan keeps this row inside the operand; scratch holds a tile.
+                    unsafe {
+                        if let Place::Range(start) = operand.place {
+                            let start = start.wrapping_add(offset as u64);
+                            strided::count(size, start, across, to, tile.columns);
+                        } else {
+                            let from = address(operand, offset).cast_const();
+                            strided::copy(size, (from, across), (to, 1), tile.columns);
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    /// Positions grow along a row, but a later row may hold lower ones than a fault's, so a fault
+    /// ends only its row.
+    unsafe fn evaluate(&self, tile: &Tile, first_position: usize) {
+        let (down, across) = self.tiling.steps(self.tiling.plan.position());
+        let position = |i: usize| {
+            first_position + i / tile.columns * down as usize + i % tile.columns * across as usize
+        };
+        let (mut start, end) = (0, tile.rows * tile.columns);
+        loop {
+            // SAFETY: each pointer leads to the tile's `end` elements.
+            let outcome = unsafe { self.compute(start..end) };
+            let stop = outcome.as_ref().map_or_else(|&(i, _)| i, |()| end);
+            // SAFETY: these results were just computed.
+            unsafe { self.scatter(tile, start..stop) };
+            let Err((_, fault)) = outcome else { return };
+            self.lowest.offer(position(stop), fault);
+            start = (stop + 1).next_multiple_of(tile.columns);
+            if start == end || self.lowest.precedes(position(start)) {
+                return;
+            }
+        }
+    }
+
+    unsafe fn compute(&self, elements: Range<usize>) -> Result<(), (usize, Fault)> {
+        match self.job.body {
+            // SAFETY: the caller vouches for the elements, and a valid job for their types.
+            Body::Function { inner_loop, .. } => unsafe { inner_loop(&self.pointers, elements) },
+            Body::Copy => {
+                let size = self.job.inputs[0].element.size();
+                let [from, to] =
+                    [0, 1].map(|it| self.pointers[it].wrapping_add(elements.start * size));
+                // SAFETY: as above, and a copy is never in place.
+                unsafe { to.copy_from_nonoverlapping(from, elements.len() * size) };
+                Ok(())
+            }
+        }
+    }
+
+    /// Copies `elements`, which begin a row, from the scratch of buffered outputs to their arrays.
+    unsafe fn scatter(&self, tile: &Tile, elements: Range<usize>) {
+        for (index, operand) in (self.job.inputs.len()..).zip(self.job.outputs) {
+            if self.routes[index] == Route::Direct {
+                continue;
+            }
+            let (size, (down, across)) = (operand.element.size(), self.tiling.steps(index));
+            let origin = self.tiling.origin(tile, index);
+            for start in elements.clone().step_by(tile.columns) {
+                let from = self.pointers[index].wrapping_add(start * size).cast_const();
+                let to = address(operand, origin + (start / tile.columns) as isize * down);
+                let len = tile.columns.min(elements.end - start);
+                // SAFETY: the plan keeps this row inside the output, and the tile is ours.
+                unsafe { strided::copy(size, (from, 1), (to, across), len) };
+            }
+        }
+    }
+}
+
+fn address(operand: &Raw, offset: isize) -> *mut u8 {
+    let first = match operand.place {
+        Place::Scalar(value) => value.cast_mut(),
+        Place::Host(first) => first,
+        Place::Range(_) | Place::Gpu(..) => unreachable!("not in host memory"),
+    };
+    first.wrapping_offset(offset * operand.element.size() as isize)
+}

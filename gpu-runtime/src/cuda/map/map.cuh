@@ -1,0 +1,207 @@
+// Wraps a scalar function in a kernel. A *batch* is the elements that one thread evaluates, and an
+// *operand* loads or stores its values for a batch. `arguments.rs` writes these layouts.
+namespace map {
+
+#define MAP_FN __device__ __forceinline__
+typedef unsigned long long Word;
+
+template <int BYTES> struct ChunkOf;
+template <> struct ChunkOf<1> { typedef unsigned char Type; };
+template <> struct ChunkOf<2> { typedef unsigned short Type; };
+template <> struct ChunkOf<4> { typedef unsigned int Type; };
+template <> struct ChunkOf<8> { typedef uint2 Type; };
+template <> struct ChunkOf<16> { typedef uint4 Type; };
+
+// Untyped bytes, moved in the widest accesses that divide them.
+template <int BYTES, int WIDTH = (BYTES | 16) & -(BYTES | 16)> struct Bytes {
+    typename ChunkOf<WIDTH>::Type chunks[BYTES / WIDTH];
+};
+
+template <class T, int N> struct Values { T at[N]; };
+
+MAP_FN unsigned mul_high(unsigned a, unsigned b) { return __umulhi(a, b); }
+MAP_FN Word mul_high(Word a, Word b) { return __umul64hi(a, b); }
+
+// Division by multiplication, right for dividends without their top bit.
+struct Divisor {
+    Word value, multiplier, shift;
+    template <class Index> MAP_FN Index split(Index& n) const {
+        Index quotient = (mul_high(n, Index(multiplier)) + n) >> unsigned(shift);
+        Index remainder = n - quotient * Index(value);
+        n = quotient;
+        return remainder;
+    }
+};
+
+// What is launched over: a number of items, and how an item's number splits into coordinates.
+// `full_blocks` is for runs, and the lengths of the last two axes are for tiles.
+template <int RANK> struct Space { Word items, full_blocks, height, width; Divisor axes[RANK]; };
+
+template <class Index, int RANK> struct Point {
+    Index on[RANK];
+    MAP_FN void locate(const Space<RANK>& space, Index item) {
+#pragma unroll
+        for (int axis = RANK - 1; axis > 0; axis--) on[axis] = space.axes[axis].split(item);
+        on[0] = item;
+    }
+};
+
+MAP_FN int to_signed(unsigned n) { return int(n); }
+MAP_FN long long to_signed(Word n) { return (long long)n; }
+
+// An address or an integer, and strides in elements. `INNER` is the last stride if it is 0 or 1.
+template <int RANK, int INNER = -1> struct Linear {
+    Word first, strides[RANK];
+    template <class Index> MAP_FN auto offset(const Point<Index, RANK>& point) const {
+        Index sum = point.on[RANK - 1] * Index(INNER < 0 ? strides[RANK - 1] : Word(INNER));
+#pragma unroll
+        for (int axis = 0; axis < RANK - 1; axis++) sum += point.on[axis] * Index(strides[axis]);
+        return to_signed(sum);
+    }
+};
+
+// GROUPS runs of LANES neighbours along the last axis.
+template <class Index, int RANK, int GROUPS, int LANES_> struct Runs {
+    static constexpr int LANES = LANES_, SIZE = GROUPS * LANES;
+    Point<Index, RANK> starts[GROUPS];
+    MAP_FN bool has(int) const { return true; }
+    MAP_FN Point<Index, RANK> point(int i) const {
+        Point<Index, RANK> point = starts[i / LANES];
+        point.on[RANK - 1] += i % LANES;
+        return point;
+    }
+};
+
+// Items are elements. Each of the first blocks takes GROUPS stretches, of one run for every thread,
+// and later blocks take what is left singly. With more than one axis, LANES divides the last.
+template <class Index, int GROUPS, int LANES, int RANK, class Evaluate>
+MAP_FN void in_runs(const Space<RANK>& space, Evaluate evaluate) {
+    Index block = blockIdx.x, full = space.full_blocks, step = blockDim.x * LANES;
+    if (GROUPS * LANES > 1 && block < full) {
+        Index first = block * (step * GROUPS) + threadIdx.x * LANES;
+        Runs<Index, RANK, GROUPS, LANES> batch;
+#pragma unroll
+        for (int group = 0; group < GROUPS; group++) batch.starts[group].locate(space, first + group * step);
+        evaluate(batch);
+    } else {
+        Index element = (full * (GROUPS * LANES - 1) + block) * blockDim.x + threadIdx.x;
+        Runs<Index, RANK, 1, 1> single;
+        single.starts[0].locate(space, element);
+        if (element < Index(space.items)) evaluate(single);
+    }
+}
+
+// Every PITCHth element of one column of a square tile of the last two axes. Points past an edge
+// are moved onto it, so that loads need no guard.
+template <class Index, int RANK, int SIDE_, int THREADS, bool WHOLE> struct Column {
+    static constexpr int LANES = 1, SIDE = SIDE_, PITCH = THREADS / SIDE, SIZE = SIDE / PITCH;
+    Point<Index, RANK> corner;
+    unsigned last_row, last_column;
+    MAP_FN unsigned x() const { return threadIdx.x % SIDE; }
+    MAP_FN unsigned y(int i) const { return threadIdx.x / SIDE + i * PITCH; }
+    MAP_FN bool has(int i) const { return WHOLE || (y(i) <= last_row && x() <= last_column); }
+    MAP_FN Point<Index, RANK> point(int i) const { return point(y(i), x()); }
+    MAP_FN Point<Index, RANK> point(unsigned row, unsigned column) const {
+        Point<Index, RANK> point = corner;
+        point.on[RANK - 2] += WHOLE ? row : min(row, last_row);
+        point.on[RANK - 1] += WHOLE ? column : min(column, last_column);
+        return point;
+    }
+};
+
+// Items are tiles, one for each block.
+template <class Index, int SIDE, int THREADS, int RANK, class Evaluate>
+MAP_FN void in_tiles(const Space<RANK>& space, Evaluate evaluate) {
+    Point<Index, RANK> corner;
+    corner.locate(space, blockIdx.x);
+    Index row = corner.on[RANK - 2] *= SIDE, column = corner.on[RANK - 1] *= SIDE;
+    unsigned last_row = min(Index(space.height) - row, Index(SIDE)) - 1;
+    unsigned last_column = min(Index(space.width) - column, Index(SIDE)) - 1;
+    if (last_row == SIDE - 1 && last_column == SIDE - 1) {
+        evaluate(Column<Index, RANK, SIDE, THREADS, true>{corner, last_row, last_column});
+    } else {
+        evaluate(Column<Index, RANK, SIDE, THREADS, false>{corner, last_row, last_column});
+    }
+}
+
+#define MAP_EACH(i, step) _Pragma("unroll") for (int i = 0; i < Batch::SIZE; i += step)
+
+// One value for all elements.
+template <class T> struct Scalar {
+    T value;
+    template <class Batch> MAP_FN auto load(const Batch&) const {
+        Values<T, Batch::SIZE> values;
+        MAP_EACH(i, 1) values.at[i] = value;
+        return values;
+    }
+};
+
+// A range, which is in no memory.
+template <class T, int RANK> struct Counter : Linear<RANK> {
+    template <class Batch> MAP_FN auto load(const Batch& batch) const {
+        Values<T, Batch::SIZE> values;
+        MAP_EACH(i, 1) values.at[i] = T(this->first + this->offset(batch.point(i)));
+        return values;
+    }
+};
+
+// An array that is accessed element by element.
+template <class T, int RANK, int INNER = -1> struct Strided : Linear<RANK, INNER> {
+    template <class P> MAP_FN T* at(const P& point) const {
+        T* first = (T*)this->first;
+        __builtin_assume(__isGlobal(first));
+        return first + this->offset(point);
+    }
+    template <class Batch> MAP_FN auto load(const Batch& batch) const {
+        Values<T, Batch::SIZE> values;
+        MAP_EACH(i, 1) values.at[i] = *at(batch.point(i));
+        return values;
+    }
+    template <class Batch> MAP_FN void store(const Batch& batch, const Values<T, Batch::SIZE>& values) const {
+        MAP_EACH(i, 1) if (batch.has(i)) *at(batch.point(i)) = values.at[i];
+    }
+};
+
+// An array whose runs are contiguous and aligned, so that each is one wide access.
+template <class T, int RANK> struct Packed : Strided<T, RANK, 1> {
+    template <class Batch> MAP_FN auto load(const Batch& batch) const {
+        typedef Bytes<sizeof(T) * Batch::LANES> Run;
+        Values<T, Batch::SIZE> values;
+        MAP_EACH(i, Batch::LANES) {
+            Run run = *(const Run*)this->at(batch.point(i));
+            memcpy(&values.at[i], &run, sizeof(Run));
+        }
+        return values;
+    }
+    template <class Batch> MAP_FN void store(const Batch& batch, const Values<T, Batch::SIZE>& values) const {
+        typedef Bytes<sizeof(T) * Batch::LANES> Run;
+        MAP_EACH(i, Batch::LANES) {
+            Run run;
+            memcpy(&run, &values.at[i], sizeof(Run));
+            if (batch.has(i)) *(Run*)this->at(batch.point(i)) = run;
+        }
+    }
+};
+
+// An array that is broadcast along the last axis.
+template <class T, int RANK> using Repeated = Strided<T, RANK, 0>;
+
+// An input that is read down the tile's columns and turned in shared memory. `ID` gives each its own
+// memory, and the extra column spreads it over the banks.
+template <class T, int SIDE, int ID> MAP_FN auto& tile_of() {
+    __shared__ T tile[SIDE][SIDE + 1];
+    return tile;
+}
+template <class T, int RANK, int ID> struct Transposed : Strided<T, RANK> {
+    template <class Batch> MAP_FN auto load(const Batch& batch) const {
+        auto& tile = tile_of<T, Batch::SIDE, ID>();
+        Values<T, Batch::SIZE> values;
+        MAP_EACH(i, 1) values.at[i] = *this->at(batch.point(batch.x(), batch.y(i)));
+        MAP_EACH(i, 1) tile[batch.x()][batch.y(i)] = values.at[i];
+        __syncthreads();
+        MAP_EACH(i, 1) values.at[i] = tile[batch.y(i)][batch.x()];
+        return values;
+    }
+};
+
+} // namespace map

@@ -1,0 +1,171 @@
+//! Chooses the kernel that suits a plan. There is no CUDA in here.
+
+use crate::job::{Body, Job, Place, Raw};
+use crate::plan::Plan;
+
+/// The widest access of one thread.
+const WIDEST: usize = 16;
+/// What a thread should have in flight to hide the memory's latency.
+const BYTES_PER_THREAD: usize = 32;
+/// The operations that a thread's unrolled batch may come to.
+const UNROLLED_COST: usize = 2048;
+/// The shared memory that any block may declare.
+const SHARED_BYTES: usize = 48 << 10;
+/// Along a shorter axis most of a tile would be empty, and the cache serves instead.
+const SHORTEST_TILED_AXIS: usize = 16;
+/// A function has at most 16 arguments and 8 results.
+const MOST_OPERANDS: usize = 24;
+
+/// How a kernel reaches an operand. These are the operand types of `map.cuh`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u8)]
+pub(super) enum Access {
+    Scalar,
+    Counter,
+    Strided,
+    Packed,
+    Repeated,
+    Transposed,
+}
+
+/// How elements are dealt to threads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Walk {
+    /// Each thread takes `groups` runs of `lanes` neighbours.
+    Runs { groups: usize, lanes: usize },
+    /// Each block takes a square of the last two axes.
+    Tiles { side: usize },
+}
+
+/// Everything about a plan that is compiled into its kernel. Lengths and strides are not.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Variant {
+    pub(super) walk: Walk,
+    pub(super) rank: usize,
+    /// Whether offsets need 64 bits.
+    pub(super) wide: bool,
+    accesses: [Access; MOST_OPERANDS],
+}
+
+impl Variant {
+    /// May reorder the plan's outer axes. If `along_one_axis`, each thread's elements are, so they
+    /// ascend in row-major position whatever the plan's order.
+    pub(super) fn choose(job: &Job, plan: &mut Plan, along_one_axis: bool) -> Self {
+        let most = batch_limit(job.body);
+        let mut accesses = [Access::Scalar; MOST_OPERANDS];
+        let walk = match tile(job, plan, most) {
+            Some(side) => Walk::Tiles { side },
+            None => runs(job, plan, most, along_one_axis),
+        };
+        for (index, operand) in job.operands().enumerate() {
+            accesses[index] = match (operand.place, walk) {
+                (Place::Scalar(_), _) => Access::Scalar,
+                (Place::Range(_), _) => Access::Counter,
+                (_, Walk::Tiles { .. }) if is_turned(job, plan, index) => Access::Transposed,
+                _ if plan.stride(index, plan.inner()) == 0 => Access::Repeated,
+                _ if packs(plan, index, operand, walk.lanes()) => Access::Packed,
+                _ => Access::Strided,
+            };
+        }
+        // The margin covers the last block's overshoot.
+        let wide = plan.reach() > i32::MAX as usize - (1 << 20);
+        Self { walk, rank: plan.rank(), wide, accesses }
+    }
+
+    pub(super) fn access(&self, operand: usize) -> Access {
+        self.accesses[operand]
+    }
+}
+
+impl Walk {
+    /// The block size that the kernel is compiled for.
+    pub(super) fn threads(self) -> usize {
+        match self {
+            Self::Runs { .. } => 128,
+            Self::Tiles { side } => (side * 8).max(256),
+        }
+    }
+
+    fn lanes(self) -> usize {
+        match self {
+            Self::Runs { lanes, .. } => lanes,
+            Self::Tiles { .. } => 1,
+        }
+    }
+}
+
+/// The most elements that one thread should take, a power of two.
+fn batch_limit(body: Body) -> usize {
+    match body {
+        // A warp would wait for the slowest of many elements.
+        Body::Function { program, .. } if program.has_loops() => 1,
+        _ => 1 << (UNROLLED_COST / body.cost()).clamp(1, 32).ilog2(),
+    }
+}
+
+fn arrays<'a>(
+    operands: impl Iterator<Item = &'a Raw<'a>>,
+) -> impl Iterator<Item = (usize, &'a Raw<'a>)> {
+    operands.enumerate().filter(|(_, operand)| matches!(operand.place, Place::Gpu(..)))
+}
+
+fn runs(job: &Job, plan: &Plan, most: usize, along_one_axis: bool) -> Walk {
+    let moving = || arrays(job.operands()).filter(|&(it, _)| plan.stride(it, plan.inner()) != 0);
+    let largest = moving().map(|(_, it)| it.element.size()).max().unwrap_or(WIDEST);
+    let mut lanes = (1 << (WIDEST / largest).max(1).ilog2()).min(most);
+    let fits = |lanes: usize| {
+        let mut outputs = (job.inputs.len()..).zip(job.outputs);
+        (plan.rank() == 1 || plan.shape()[plan.inner()].is_multiple_of(lanes))
+            && outputs.all(|(index, output)| packs(plan, index, output, lanes))
+    };
+    while lanes > 1 && !fits(lanes) {
+        lanes /= 2;
+    }
+    // What is read again and again comes from the cache, and so hides nothing.
+    let streamed =
+        |&(it, _): &(usize, _)| it < job.inputs.len() && plan.strides(it).all(|s| s != 0);
+    let read: usize = moving().filter(streamed).map(|(_, it)| it.element.size()).sum();
+    let wanted = (BYTES_PER_THREAD / (lanes * read.max(largest))).clamp(1, 8).min(most / lanes);
+    Walk::Runs { groups: if along_one_axis { 1 } else { 1 << wanted.ilog2() }, lanes }
+}
+
+/// Whether each run of `lanes` elements is contiguous, and aligned for the accesses of `Bytes`.
+fn packs(plan: &Plan, index: usize, operand: &Raw, lanes: usize) -> bool {
+    let Place::Gpu(_, address) = operand.place else { return false };
+    let size = operand.element.size();
+    let width = 1_usize << ((size * lanes) | WIDEST).trailing_zeros();
+    let aligned = |stride: isize| (stride.unsigned_abs() * size).is_multiple_of(width);
+    plan.stride(index, plan.inner()) == 1
+        && address.is_multiple_of(width as u64)
+        && plan.strides(index).take(plan.inner()).all(aligned)
+}
+
+/// If an input is transposed and a tile pays, moves its axis into place and returns the side.
+fn tile(job: &Job, plan: &mut Plan, most: usize) -> Option<usize> {
+    if plan.shape()[plan.inner()] < SHORTEST_TILED_AXIS {
+        return None;
+    }
+    let inputs = || arrays(job.inputs.iter());
+    let axis = inputs().find_map(|(it, _)| plan.closer_axis(it, SHORTEST_TILED_AXIS))?;
+    let turned = inputs().filter(|&(it, _)| is_closer_along(plan, it, axis));
+    let shared: usize = turned.map(|(_, it)| it.element.size()).sum();
+    let held: usize = arrays(job.inputs.iter()).map(|(_, it)| it.element.size()).sum();
+    let shortest = plan.shape()[axis].min(plan.shape()[plan.inner()]);
+    let side = [64, 32, 16].into_iter().find(|&side| {
+        let batch = side * side / Walk::Tiles { side }.threads();
+        let fits = shared * side * (side + 1) <= SHARED_BYTES && batch <= most;
+        // A large tile pays only while it is mostly full and its values stay in registers.
+        fits && (side <= 32 || (shortest >= side && held * batch <= 128))
+    })?;
+    plan.move_beside_inner(axis);
+    Some(side)
+}
+
+fn is_closer_along(plan: &Plan, operand: usize, axis: usize) -> bool {
+    let distance = |axis| plan.stride(operand, axis).unsigned_abs();
+    (1..distance(plan.inner())).contains(&distance(axis))
+}
+
+fn is_turned(job: &Job, plan: &Plan, operand: usize) -> bool {
+    operand < job.inputs.len() && is_closer_along(plan, operand, plan.inner() - 1)
+}

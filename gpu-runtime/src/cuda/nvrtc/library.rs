@@ -1,0 +1,165 @@
+//! A binding to one copy of NVRTC. cudarc's can hold only the first that it finds.
+
+use std::ffi::{CString, c_char, c_int, c_void};
+use std::path::Path;
+use std::ptr::{null, null_mut};
+
+use libloading::Library;
+
+use crate::Error;
+use crate::cuda::driver::Version;
+
+type Handle = *mut c_void;
+type Status = c_int;
+type Strings = *const *const c_char;
+
+/// A pair of functions that give the size of one of a program's products, and then its bytes.
+struct Product(
+    unsafe extern "C" fn(Handle, *mut usize) -> Status,
+    unsafe extern "C" fn(Handle, *mut u8) -> Status,
+);
+
+/// A loaded NVRTC.
+pub struct Nvrtc {
+    pub(crate) version: Version,
+    /// As in `sm_90`.
+    pub(crate) architectures: Vec<c_int>,
+    create: unsafe extern "C" fn(
+        *mut Handle,
+        *const c_char,
+        *const c_char,
+        c_int,
+        Strings,
+        Strings,
+    ) -> Status,
+    compile: unsafe extern "C" fn(Handle, c_int, Strings) -> Status,
+    destroy: unsafe extern "C" fn(*mut Handle) -> Status,
+    log: Product,
+    ptx: Product,
+    cubin: Product,
+}
+
+/// What NVRTC makes of a source.
+pub struct Compiled {
+    /// The optimised PTX.
+    pub ptx: String,
+    /// The machine code, which is empty for a `compute_` architecture.
+    pub cubin: Vec<u8>,
+    /// Any warnings.
+    pub log: String,
+}
+
+impl Nvrtc {
+    /// Loads the NVRTC at `path`, which may also be a bare name for the system's loader. It stays
+    /// loaded.
+    ///
+    /// # Safety
+    ///
+    /// The file is NVRTC or else no library at all.
+    pub unsafe fn load(path: &Path) -> Result<Self, String> {
+        // SAFETY: the caller vouches for the library, and these are the signatures in `nvrtc.h`.
+        unsafe { Self::bind(path) }.map_err(|error| match std::error::Error::source(&error) {
+            Some(cause) => cause.to_string(),
+            None => error.to_string(),
+        })
+    }
+
+    unsafe fn bind(path: &Path) -> Result<Self, libloading::Error> {
+        type Query = unsafe extern "C" fn(*mut c_int) -> Status;
+        type QueryTwo = unsafe extern "C" fn(*mut c_int, *mut c_int) -> Status;
+        // SAFETY: as in `load`. The libraries are leaked, so the function pointers stay valid.
+        unsafe {
+            let library: &Library = Box::leak(Box::new(Library::new(path)?));
+            let (mut major, mut minor, mut count) = (0, 0, 0);
+            library.get::<QueryTwo>("nvrtcVersion")?(&mut major, &mut minor);
+            library.get::<Query>("nvrtcGetNumSupportedArchs")?(&mut count);
+            let mut architectures = vec![0; count as usize];
+            library.get::<Query>("nvrtcGetSupportedArchs")?(architectures.as_mut_ptr());
+
+            // NVRTC opens its builtins by bare name, which finds them outside the loader's path only
+            // if they are already open.
+            let builtins = match cfg!(windows) {
+                true => format!("nvrtc-builtins64_{major}{minor}.dll"),
+                false => format!("libnvrtc-builtins.so.{major}.{minor}"),
+            };
+            std::mem::forget(Library::new(path.with_file_name(builtins)).ok());
+
+            let product =
+                |name: &str| Ok(Product(*library.get(format!("{name}Size"))?, *library.get(name)?));
+            Ok(Self {
+                version: Version { major, minor },
+                architectures,
+                create: *library.get("nvrtcCreateProgram")?,
+                compile: *library.get("nvrtcCompileProgram")?,
+                destroy: *library.get("nvrtcDestroyProgram")?,
+                log: product("nvrtcGetProgramLog")?,
+                ptx: product("nvrtcGetPTX")?,
+                cubin: product("nvrtcGetCUBIN")?,
+            })
+        }
+    }
+
+    /// Compiles `source` for an architecture such as `sm_90`. Arithmetic follows IEEE 754 and is
+    /// never fused, unless `fastmath`.
+    pub fn compile(
+        &self,
+        source: &str,
+        architecture: &str,
+        fastmath: bool,
+    ) -> Result<Compiled, Error> {
+        let text =
+            |text: &str| CString::new(text).map_err(|it| Error::Compile { log: it.to_string() });
+        let (source, architecture) = (text(source)?, text(&format!("-arch={architecture}"))?);
+        let arithmetic = match fastmath {
+            true => &[c"--use_fast_math"][..],
+            false => &[c"--fmad=false", c"--prec-div=true", c"--prec-sqrt=true", c"--ftz=false"],
+        };
+        let common = [c"-std=c++17", &architecture];
+        let options: Vec<_> =
+            common.iter().chain(arithmetic).map(|option| option.as_ptr()).collect();
+
+        let (mut program, name) = (null_mut(), c"kernel.cu".as_ptr());
+        // SAFETY: the strings outlive the calls, and the program is used only while it exists.
+        unsafe {
+            let status = (self.create)(&mut program, source.as_ptr(), name, 0, null(), null());
+            if status != 0 {
+                return Err(Error::Compile {
+                    log: format!("nvrtcCreateProgram returned {status}"),
+                });
+            }
+            let status = (self.compile)(program, options.len() as c_int, options.as_ptr());
+            let log = self.log.text(program);
+            let outcome = match status {
+                0 => Ok(Compiled {
+                    ptx: self.ptx.text(program),
+                    cubin: self.cubin.bytes(program),
+                    log,
+                }),
+                _ => Err(Error::Compile { log: format!("{log}(status {status})") }),
+            };
+            (self.destroy)(&mut program);
+            outcome
+        }
+    }
+}
+
+impl Product {
+    unsafe fn bytes(&self, program: Handle) -> Vec<u8> {
+        let mut size = 0;
+        // SAFETY: the program exists, and the buffer has the size that NVRTC asked for.
+        unsafe {
+            self.0(program, &mut size);
+            let mut bytes = vec![0; size];
+            if size != 0 {
+                self.1(program, bytes.as_mut_ptr());
+            }
+            bytes
+        }
+    }
+
+    unsafe fn text(&self, program: Handle) -> String {
+        // SAFETY: the contract is the same.
+        let bytes = unsafe { self.bytes(program) };
+        String::from_utf8_lossy(&bytes).trim_end_matches('\0').to_owned()
+    }
+}

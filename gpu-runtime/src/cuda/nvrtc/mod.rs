@@ -1,0 +1,118 @@
+//! Picks an NVRTC that suits both the driver and the GPU.
+
+mod library;
+mod search;
+
+use std::ffi::c_int;
+
+pub use library::{Compiled, Nvrtc};
+
+use super::driver::Version;
+use crate::Error;
+
+/// An NVRTC, and the architecture to ask it for.
+pub(crate) struct Compiler {
+    nvrtc: Nvrtc,
+    architecture: String,
+}
+
+impl Compiler {
+    pub(crate) fn find(driver: Version, gpu: Version) -> Result<Self, Error> {
+        let suits = |nvrtc: &Nvrtc| architecture(nvrtc.version, &nvrtc.architectures, driver, gpu);
+        // NVRTC 13 needs a driver for CUDA 13 and a compute capability of 7.5.
+        let modern = driver.major >= 13 && gpu >= Version { major: 7, minor: 5 };
+        let wheel = if modern { "nvidia-cuda-nvrtc==13.*" } else { "nvidia-cuda-nvrtc-cu12" };
+        let (nvrtc, architecture) = first_that(suits).map_err(|tried| {
+            Error::GpuUnavailable(format!(
+                "no NVRTC suits the driver for CUDA {driver} and the GPU of compute capability \
+                 {gpu}; install one with `pip install '{wheel}'`, or name one in {}\n{tried}",
+                search::VARIABLE,
+            ))
+        })?;
+        Ok(Self { nvrtc, architecture })
+    }
+
+    /// The optimised PTX, and an image for the driver to load.
+    pub(crate) fn compile(&self, source: &str, fastmath: bool) -> Result<(String, Vec<u8>), Error> {
+        let Compiled { ptx, cubin, .. } =
+            self.nvrtc.compile(source, &self.architecture, fastmath)?;
+        let image = if cubin.is_empty() { [ptx.as_bytes(), &[0]].concat() } else { cubin };
+        Ok((ptx, image))
+    }
+}
+
+impl Nvrtc {
+    /// The first NVRTC in the usual places, whatever the GPU, or an account of the search.
+    pub fn find() -> Result<Self, String> {
+        first_that(|_| Ok(())).map(|(nvrtc, ())| nvrtc)
+    }
+}
+
+fn first_that<T>(suits: impl Fn(&Nvrtc) -> Result<T, &'static str>) -> Result<(Nvrtc, T), String> {
+    let (mut refusals, mut places) = (String::new(), Vec::new());
+    for location in search::locations() {
+        let place = location.describe();
+        if places.contains(&place) {
+            continue;
+        }
+        places.push(place);
+        for path in location.candidates() {
+            // SAFETY: the file has NVRTC's name, or the user named it as NVRTC.
+            let reason = match unsafe { Nvrtc::load(&path) } {
+                Ok(nvrtc) => match suits(&nvrtc) {
+                    Ok(answer) => return Ok((nvrtc, answer)),
+                    Err(reason) => format!("NVRTC {} {reason}", nvrtc.version),
+                },
+                Err(_) if matches!(location, search::Location::Loader) => continue,
+                Err(reason) => reason,
+            };
+            refusals += &format!("  {}: {reason}\n", path.display());
+        }
+    }
+    Err(format!("{refusals}  looked for {} in: {}", search::NAMES.join(" and "), places.join(", ")))
+}
+
+/// The architecture whose code this driver can run on this GPU.
+fn architecture(
+    nvrtc: Version,
+    known: &[c_int],
+    driver: Version,
+    gpu: Version,
+) -> Result<String, &'static str> {
+    let newest = known.iter().copied().filter(|&it| it <= gpu.major * 10 + gpu.minor).max();
+    match newest {
+        _ if nvrtc.major > driver.major => Err("is too new for the driver"),
+        None => Err("no longer supports the GPU"),
+        // Machine code runs on later GPUs of its generation, under any driver of its major version.
+        Some(newest) if newest / 10 == gpu.major => Ok(format!("sm_{newest}")),
+        // The driver finishes PTX for a later generation, unless the PTX is newer than it is.
+        Some(newest) if nvrtc <= driver => Ok(format!("compute_{newest}")),
+        Some(_) => Err("does not know the GPU, and its PTX is too new for the driver"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pick(nvrtc: (c_int, c_int), driver: (c_int, c_int), gpu: (c_int, c_int)) -> Option<String> {
+        let known = if nvrtc.0 == 13 { [75, 80, 90, 100] } else { [50, 70, 80, 90] };
+        let [nvrtc, driver, gpu] =
+            [nvrtc, driver, gpu].map(|(major, minor)| Version { major, minor });
+        architecture(nvrtc, &known, driver, gpu).ok()
+    }
+
+    #[test]
+    fn machine_code_needs_a_driver_of_the_same_major_version_or_later() {
+        assert_eq!(pick((12, 9), (12, 2), (9, 0)).unwrap(), "sm_90");
+        assert_eq!(pick((12, 9), (13, 0), (8, 9)).unwrap(), "sm_80");
+        assert_eq!(pick((13, 0), (12, 9), (9, 0)), None);
+    }
+
+    #[test]
+    fn a_newer_gpu_gets_ptx_and_an_older_one_nothing() {
+        assert_eq!(pick((12, 4), (13, 0), (12, 0)).unwrap(), "compute_90");
+        assert_eq!(pick((13, 2), (13, 0), (12, 0)), None);
+        assert_eq!(pick((13, 0), (13, 0), (7, 0)), None);
+    }
+}

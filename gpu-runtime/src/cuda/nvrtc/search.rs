@@ -1,0 +1,107 @@
+//! The places where NVRTC may be installed.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+/// Names one library, or one folder, to use instead of searching.
+pub(super) const VARIABLE: &str = "GPU_RUNTIME_NVRTC";
+
+/// Newest first.
+pub(super) const NAMES: &[&str] = match cfg!(windows) {
+    true => &["nvrtc64_130_0.dll", "nvrtc64_120_0.dll"],
+    false => &["libnvrtc.so.13", "libnvrtc.so.12"],
+};
+
+/// Where a toolkit or a conda environment keeps its libraries.
+const IN_PREFIX: &[&str] = match cfg!(windows) {
+    true => &["bin/x64", "bin", "Library/bin"],
+    false => &["lib64", "lib"],
+};
+
+/// Where NVIDIA's wheels for CUDA 13 and 12 put it.
+const IN_PACKAGES: &[&str] = match cfg!(windows) {
+    true => &["nvidia/cu13/bin/x86_64", "nvidia/cuda_nvrtc/bin"],
+    false => &["nvidia/cu13/lib", "nvidia/cuda_nvrtc/lib"],
+};
+
+/// Somewhere to look.
+pub(super) enum Location {
+    File(PathBuf),
+    Folder(PathBuf),
+    /// A folder of Python packages.
+    Packages(PathBuf),
+    /// Wherever the system's loader looks.
+    Loader,
+}
+
+impl Location {
+    /// The paths worth loading.
+    pub(super) fn candidates(&self) -> Vec<PathBuf> {
+        let within = |folder: PathBuf| NAMES.iter().map(move |name| folder.join(name));
+        let mut paths: Vec<_> = match self {
+            Self::Loader => return NAMES.iter().map(PathBuf::from).collect(),
+            Self::File(path) => vec![path.clone()],
+            Self::Folder(folder) => within(folder.clone()).collect(),
+            Self::Packages(root) => {
+                IN_PACKAGES.iter().flat_map(|it| within(root.join(it))).collect()
+            }
+        };
+        paths.retain(|path| path.is_file());
+        paths
+    }
+
+    pub(super) fn describe(&self) -> String {
+        match self {
+            Self::File(path) | Self::Folder(path) => path.display().to_string(),
+            Self::Packages(root) => root.join("nvidia").display().to_string(),
+            Self::Loader => "the system's library path".to_owned(),
+        }
+    }
+}
+
+fn variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+/// In order of preference. Python is started only if the iterator gets that far.
+pub(super) fn locations() -> Box<dyn Iterator<Item = Location>> {
+    if let Some(path) = variable(VARIABLE) {
+        let only = if path.is_dir() { Location::Folder(path) } else { Location::File(path) };
+        return Box::new([only].into_iter());
+    }
+    let named = ["CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"].into_iter().filter_map(variable);
+    let environments = ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(variable);
+    let usual =
+        ["/usr/local/cuda", "/opt/cuda"].into_iter().filter(|_| cfg!(unix)).map(PathBuf::from);
+    Box::new(
+        (named.flat_map(library_folders))
+            .chain(environments.flat_map(|prefix| site_packages(&prefix)).map(Location::Packages))
+            .chain([Location::Loader])
+            .chain(usual.flat_map(library_folders))
+            .chain(["python3", "python"].into_iter().flat_map(python_path).map(Location::Packages)),
+    )
+}
+
+fn library_folders(prefix: PathBuf) -> impl Iterator<Item = Location> {
+    IN_PREFIX.iter().map(move |folder| Location::Folder(prefix.join(folder)))
+}
+
+fn site_packages(prefix: &Path) -> Vec<PathBuf> {
+    let versions = prefix.join("lib").read_dir().into_iter().flatten().flatten();
+    let folders = versions.map(|entry| entry.path()).chain([prefix.join("Lib")]);
+    let mut found: Vec<_> =
+        folders.map(|it| it.join("site-packages")).filter(|it| it.is_dir()).collect();
+    found.sort();
+    found
+}
+
+/// Only Python knows where its `pip` installs, given shims, user sites and distributions' patches.
+/// The working directory, which `-c` lists as an empty path, is left out.
+fn python_path(python: &str) -> Vec<PathBuf> {
+    let script = "import sys; print(*sys.path, sep='\\n')";
+    let output = Command::new(python).args(["-c", script]).stdin(Stdio::null()).output();
+    let listing = output.map(|output| output.stdout).unwrap_or_default();
+    let listing = String::from_utf8_lossy(&listing);
+    listing.lines().map(PathBuf::from).filter(|it| it.is_absolute() && it.is_dir()).collect()
+}

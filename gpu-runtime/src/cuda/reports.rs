@@ -1,0 +1,90 @@
+//! The device memory in which queued launches record their faults.
+
+use std::alloc::Layout;
+use std::sync::{Arc, Mutex};
+
+use super::pending::{Ticket, lock};
+use super::{Allocation, Device};
+use crate::Error;
+use crate::lang::{Program, REPORT_BYTES};
+
+/// How many launches that can fault may be queued before one has to wait for the others.
+const SLOTS: usize = 256;
+const SLOT_BYTES: usize = REPORT_BYTES.next_multiple_of(16);
+
+#[derive(Default)]
+pub(super) struct Reports(Mutex<Slab>);
+
+#[derive(Default)]
+struct Slab {
+    /// Made on first use. The slots past `taken` are zeroed.
+    memory: Option<Allocation>,
+    taken: Vec<(&'static Program, Arc<Ticket>)>,
+}
+
+impl Reports {
+    /// Calls `launch` with the address of a zeroed report. The lock is held meanwhile, so a harvest
+    /// never reads a slot whose launch is not yet queued.
+    pub(super) fn with_slot(
+        &self,
+        device: &'static Device,
+        program: &'static Program,
+        launch: impl FnOnce(u64) -> Result<(), Error>,
+    ) -> Result<Arc<Ticket>, Error> {
+        if program.prints() {
+            return printing(device, program, launch);
+        }
+        let mut slab = lock(&self.0);
+        if slab.taken.len() == SLOTS {
+            slab.harvest()?;
+        }
+        let start = match &slab.memory {
+            Some(memory) => memory.address(),
+            None => slab.memory.insert(zeroed(device, SLOTS * SLOT_BYTES)?).address(),
+        };
+        launch(start + (slab.taken.len() * SLOT_BYTES) as u64)?;
+        let ticket = Ticket::new();
+        slab.taken.push((program, Arc::clone(&ticket)));
+        Ok(ticket)
+    }
+
+    /// Resolves every ticket so far, waiting for their launches.
+    pub(super) fn harvest(&self) -> Result<(), Error> {
+        lock(&self.0).harvest()
+    }
+}
+
+impl Slab {
+    fn harvest(&mut self) -> Result<(), Error> {
+        let Some(memory) = self.memory.as_ref().filter(|_| !self.taken.is_empty()) else {
+            return Ok(());
+        };
+        let reports = memory.read(self.taken.len() * SLOT_BYTES)?;
+        if reports.iter().any(|&byte| byte != 0) {
+            memory.zero()?;
+        }
+        for ((program, ticket), report) in self.taken.drain(..).zip(reports.chunks(SLOT_BYTES)) {
+            ticket.resolve(program.read_report(&report[..REPORT_BYTES]));
+        }
+        Ok(())
+    }
+}
+
+/// A launch that prints has a large report of its own, and is awaited so that its lines appear now.
+fn printing(
+    device: &'static Device,
+    program: &Program,
+    launch: impl FnOnce(u64) -> Result<(), Error>,
+) -> Result<Arc<Ticket>, Error> {
+    let memory = zeroed(device, program.report_bytes())?;
+    launch(memory.address())?;
+    let ticket = Ticket::new();
+    ticket.resolve(program.read_report(&memory.read(program.report_bytes())?));
+    Ok(ticket)
+}
+
+fn zeroed(device: &'static Device, bytes: usize) -> Result<Allocation, Error> {
+    let memory = device.allocate(Layout::new::<u8>(), bytes)?;
+    memory.zero()?;
+    Ok(memory)
+}

@@ -1,0 +1,180 @@
+//! Everything that a call can report.
+
+use std::fmt;
+
+use crate::lang::LinkError;
+use crate::{Fault, Target};
+
+/// Why a call failed. `Debug` prints the same sentence as `Display`, so `main` can return it.
+#[derive(Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Error {
+    /// The function met what would have been a panic in plain Rust.
+    Fault(Fault),
+    /// Two arguments have shapes that do not broadcast together.
+    #[non_exhaustive]
+    Broadcast {
+        /// The function that was called.
+        function: &'static str,
+        /// The arguments' names.
+        names: [&'static str; 2],
+        /// The arguments' shapes.
+        shapes: [Vec<usize>; 2],
+    },
+    /// An output cannot hold the results.
+    #[non_exhaustive]
+    OutputShape {
+        /// The function that was called.
+        function: &'static str,
+        /// Which output, counted from zero.
+        output: usize,
+        /// The output's shape.
+        found: Vec<usize>,
+        /// The results' shape.
+        needed: Vec<usize>,
+    },
+    /// A reshape would change the number of elements.
+    #[non_exhaustive]
+    Reshape {
+        /// The array's shape.
+        from: Vec<usize>,
+        /// The shape asked for.
+        to: Vec<usize>,
+    },
+    /// A reshape would have to move elements.
+    #[non_exhaustive]
+    ReshapeNeedsCopy {
+        /// The array's shape.
+        from: Vec<usize>,
+        /// The array's strides.
+        strides: Vec<isize>,
+        /// The shape asked for.
+        to: Vec<usize>,
+    },
+    /// A shape has more than `isize::MAX` elements.
+    #[non_exhaustive]
+    TooLarge {
+        /// The shape.
+        shape: Vec<usize>,
+    },
+    /// An array could not be allocated.
+    #[non_exhaustive]
+    OutOfMemory {
+        /// The size asked for.
+        bytes: u128,
+        /// The free and total bytes of the GPU, or `None` for host memory.
+        gpu: Option<(usize, usize)>,
+    },
+    /// A string names no target.
+    #[non_exhaustive]
+    UnknownTarget {
+        /// The string.
+        value: String,
+        /// The environment variable that held it, if one did.
+        variable: Option<&'static str>,
+    },
+    /// A device array lives where the call cannot reach it.
+    #[non_exhaustive]
+    WrongTarget {
+        /// The function that was called.
+        function: &'static str,
+        /// The argument's name.
+        argument: &'static str,
+        /// Where the array lives.
+        lives_on: Target,
+        /// Where the call runs.
+        runs_on: Target,
+    },
+    /// There is no usable GPU. The text says what is missing and how to get it.
+    GpuUnavailable(String),
+    /// The function and its helpers could not be put together.
+    Link(LinkError),
+    /// NVRTC refused a program.
+    #[non_exhaustive]
+    Compile {
+        /// NVRTC's log.
+        log: String,
+    },
+    /// The CUDA driver refused a call.
+    #[non_exhaustive]
+    Driver {
+        /// The driver's function.
+        call: &'static str,
+        /// Its `CUresult`.
+        code: u32,
+        /// The name of that code.
+        name: String,
+    },
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Fault(fault) => fault.fmt(f),
+            Self::Broadcast { function, names: [a, b], shapes: [a_shape, b_shape] } => write!(
+                f,
+                "{function}: cannot broadcast `{a}` of shape {a_shape:?} with `{b}` of shape \
+                 {b_shape:?}; counted from the last axis, lengths must be equal or 1"
+            ),
+            Self::OutputShape { function, output, found, needed } => write!(
+                f,
+                "{function}: output {output} has shape {found:?}, but the results have shape \
+                 {needed:?}"
+            ),
+            Self::Reshape { from, to } => {
+                write!(f, "cannot reshape {from:?} to {to:?}: the numbers of elements differ")
+            }
+            Self::ReshapeNeedsCopy { from, strides, to } => write!(
+                f,
+                "cannot view shape {from:?} with strides {strides:?} as {to:?}; call `to_owned` \
+                 first"
+            ),
+            Self::TooLarge { shape } => {
+                write!(f, "shape {shape:?} has more than {} elements", isize::MAX)
+            }
+            Self::OutOfMemory { bytes, gpu: None } => {
+                write!(f, "cannot allocate {bytes} bytes of host memory")
+            }
+            Self::OutOfMemory { bytes, gpu: Some((free, total)) } => write!(
+                f,
+                "cannot allocate {bytes} bytes on the GPU, which has {free} of {total} bytes free"
+            ),
+            Self::UnknownTarget { value, variable } => {
+                write!(f, "unknown target {value:?}")?;
+                if let Some(variable) = variable {
+                    write!(f, " in {variable}")?;
+                }
+                f.write_str("; expected cpu, parallel, gpu or auto")
+            }
+            Self::WrongTarget { function, argument, lives_on, runs_on } => write!(
+                f,
+                "{function}: `{argument}` lives on {lives_on}, but the call runs on {runs_on}; \
+                 move it with `to_host` and `DeviceArray::from_host`"
+            ),
+            Self::GpuUnavailable(reason) => write!(f, "the gpu target is unavailable: {reason}"),
+            Self::Link(error) => error.fmt(f),
+            Self::Compile { log } => write!(f, "NVRTC could not compile the kernel:\n{log}"),
+            Self::Driver { call, code, name } => write!(f, "{call} failed with {name} ({code})"),
+        }
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(fault)
+    }
+}
+
+impl From<LinkError> for Error {
+    fn from(error: LinkError) -> Self {
+        Self::Link(error)
+    }
+}

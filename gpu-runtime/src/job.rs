@@ -1,0 +1,113 @@
+//! A call with its types erased: all that a back end needs to know.
+
+use std::alloc::Layout;
+
+use crate::lang::Program;
+use crate::plan::{Extent, Plan, Positions};
+use crate::{Target, cpu, cuda};
+
+/// One operand, borrowed for `'a`.
+#[derive(Clone, Copy)]
+pub struct Raw<'a> {
+    pub(crate) extent: Extent<'a>,
+    pub(crate) element: Layout,
+    pub(crate) place: Place<'a>,
+    /// The target of a device array.
+    pub(crate) home: Option<Target>,
+}
+
+/// Where an operand's logically first element is.
+#[derive(Clone, Copy)]
+pub(crate) enum Place<'a> {
+    /// A value on the host that every element shares.
+    Scalar(*const u8),
+    /// Nowhere: an element is this integer plus its offset, wrapped to its size.
+    Range(u64),
+    Host(*mut u8),
+    /// At this device address, in a buffer that these launches may have spoilt.
+    Gpu(&'a cuda::Pending, u64),
+}
+
+impl<'a> Raw<'a> {
+    pub(crate) fn new<T>(extent: Extent<'a>, place: Place<'a>) -> Self {
+        Self { extent, element: Layout::new::<T>(), place, home: None }
+    }
+
+    pub(crate) fn shape(&self) -> &[usize] {
+        self.extent.shape()
+    }
+
+    pub(crate) fn pending(&self) -> Option<&'a cuda::Pending> {
+        match self.place {
+            Place::Gpu(pending, _) => Some(pending),
+            _ => None,
+        }
+    }
+}
+
+/// What is computed for each element.
+#[derive(Clone, Copy)]
+pub(crate) enum Body {
+    Function {
+        program: &'static Program,
+        fastmath: bool,
+        inner_loop: cpu::Loop,
+    },
+    /// The one output gets the one input's bytes.
+    Copy,
+}
+
+impl Body {
+    /// A rough count of the operations for one element.
+    pub(crate) fn cost(self) -> usize {
+        /// A guess at how often a data-dependent loop runs.
+        const TRIPS: usize = 64;
+        match self {
+            Self::Function { program, .. } if program.has_loops() => {
+                program.cost().max(1).saturating_mul(TRIPS)
+            }
+            Self::Function { program, .. } => program.cost().max(1),
+            Self::Copy => 1,
+        }
+    }
+}
+
+/// A job is *valid* if:
+///
+/// - `shape` has passed `checked_len`, the inputs broadcast to it and the outputs have it;
+/// - the operands' elements are the body's arguments and results, and the inputs are initialised;
+/// - nothing else writes the inputs or touches the outputs while it runs, and no output overlaps
+///   itself or another operand, except as `in_place` says.
+#[derive(Clone, Copy)]
+pub(crate) struct Job<'a> {
+    pub(crate) body: Body,
+    pub(crate) shape: &'a [usize],
+    pub(crate) inputs: &'a [Raw<'a>],
+    pub(crate) outputs: &'a [Raw<'a>],
+    /// The first input is the one output.
+    pub(crate) in_place: bool,
+    /// The outputs are uninitialised and in C order.
+    pub(crate) fresh: bool,
+}
+
+impl<'a> Job<'a> {
+    /// Copies `from` to `to`, whose shape it must broadcast to.
+    pub(crate) fn copy(from: &'a Raw<'a>, to: &'a Raw<'a>) -> Self {
+        let (inputs, outputs) = (std::slice::from_ref(from), std::slice::from_ref(to));
+        Self { body: Body::Copy, shape: to.shape(), inputs, outputs, in_place: false, fresh: false }
+    }
+
+    /// The inputs, then the outputs, as a [`Plan`] numbers them.
+    pub(crate) fn operands(&self) -> impl Iterator<Item = &'a Raw<'a>> + Clone + use<'a> {
+        self.inputs.iter().chain(self.outputs)
+    }
+
+    /// Whether there is not a byte to write.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.shape.contains(&0) || self.outputs[0].element.size() == 0
+    }
+
+    pub(crate) fn plan(&self, positions: Positions) -> Plan {
+        Plan::new(self.shape, self.operands().map(|it| it.extent), self.inputs.len(), positions)
+    }
+}

@@ -1,0 +1,116 @@
+//! Works out, in types, what kind of array a call returns.
+
+use std::marker::PhantomData;
+
+use ndarray::{Array, DimMax, Dimension, Ix0};
+
+use crate::DeviceArray;
+use crate::array::Buffer;
+use crate::plan::shape::dimension;
+
+/// The form of a scalar. It is not `Host<Ix0>`, so that it joins with a generic dimension.
+pub enum Scalar {}
+/// The form of a host array, slice or range.
+pub struct Host<D>(PhantomData<D>);
+/// The form of a device array.
+pub struct Device<D>(PhantomData<D>);
+
+/// An operand's dimension type and its side of the bus.
+pub trait Form {
+    /// A result of this form.
+    type Array<T>;
+
+    /// Whether that is a device array.
+    const IS_DEVICE: bool;
+
+    /// # Safety
+    ///
+    /// `buffer` holds an initialised C-order array of `T` with this shape, on the host unless
+    /// `IS_DEVICE`.
+    unsafe fn wrap<T>(buffer: Buffer, shape: &[usize]) -> Self::Array<T>;
+}
+
+impl Form for Scalar {
+    type Array<T> = Array<T, Ix0>;
+    const IS_DEVICE: bool = false;
+
+    unsafe fn wrap<T>(buffer: Buffer, shape: &[usize]) -> Self::Array<T> {
+        // SAFETY: the contract is the same.
+        unsafe { Host::wrap(buffer, shape) }
+    }
+}
+
+impl<D: Dimension> Form for Host<D> {
+    type Array<T> = Array<T, D>;
+    const IS_DEVICE: bool = false;
+
+    unsafe fn wrap<T>(buffer: Buffer, shape: &[usize]) -> Self::Array<T> {
+        let (dim, len) = (dimension::<D>(shape), shape.iter().product());
+        // SAFETY: the caller vouches for the elements and their number.
+        unsafe { Array::from_shape_vec_unchecked(dim, buffer.into_vec(len)) }
+    }
+}
+
+impl<D: Dimension> Form for Device<D> {
+    type Array<T> = DeviceArray<T, D>;
+    const IS_DEVICE: bool = true;
+
+    unsafe fn wrap<T>(buffer: Buffer, shape: &[usize]) -> Self::Array<T> {
+        // SAFETY: the caller vouches for the elements and their number.
+        unsafe { DeviceArray::from_buffer(buffer, dimension(shape)) }
+    }
+}
+
+/// The form of two operands together.
+pub trait Join<Other> {
+    /// The larger dimension type, on the device if either is.
+    type Joined: Form;
+}
+
+impl<Other: Form> Join<Other> for Scalar {
+    type Joined = Other;
+}
+
+impl<D: Dimension> Join<Scalar> for Host<D> {
+    type Joined = Self;
+}
+
+impl<D: Dimension> Join<Scalar> for Device<D> {
+    type Joined = Self;
+}
+
+macro_rules! joins {
+    ($($left:ident + $right:ident = $joined:ident;)*) => {$(
+        impl<D: Dimension + DimMax<E>, E: Dimension> Join<$right<E>> for $left<D> {
+            type Joined = $joined<<D as DimMax<E>>::Output>;
+        }
+    )*};
+}
+joins! {
+    Host + Host = Host;
+    Host + Device = Device;
+    Device + Host = Device;
+    Device + Device = Device;
+}
+
+/// The forms of all a call's operands, as the list `(A, (B, ()))`.
+#[diagnostic::on_unimplemented(
+    message = "the dimension type of the result is not known",
+    note = "for generic dimensions `D` and `E`, add the bound `D: ndarray::DimMax<E>`"
+)]
+pub trait Broadcast {
+    /// The form of the results.
+    type Form: Form;
+}
+
+impl Broadcast for () {
+    type Form = Scalar;
+}
+
+impl<First: Join<Rest::Form>, Rest: Broadcast> Broadcast for (First, Rest) {
+    type Form = First::Joined;
+}
+
+/// What `map` returns for a result of type `T`: a device array if any operand is one, else an
+/// ndarray `Array`.
+pub type Mapped<T, Forms> = <<Forms as Broadcast>::Form as Form>::Array<T>;

@@ -1,0 +1,13 @@
+//! What most programs need: `use gpu_runtime::prelude::*;`.
+
+pub use ndarray::{
+    ArrayView, ArrayView0, ArrayView1, ArrayView2, ArrayView3, ArrayView4, ArrayView5, ArrayView6,
+    ArrayViewD, ArrayViewMut, ArrayViewMut0, ArrayViewMut1, ArrayViewMut2, ArrayViewMut3,
+    ArrayViewMut4, ArrayViewMut5, ArrayViewMut6, ArrayViewMutD, Axis, s,
+};
+pub use num_complex::Complex;
+
+pub use crate::{
+    DeviceArray, DeviceArray1, DeviceArray2, DeviceArray3, DeviceArrayD, DeviceType, DeviceView,
+    DeviceViewMut, Target, device, vectorize,
+};

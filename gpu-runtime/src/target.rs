@@ -1,0 +1,130 @@
+//! Where a call runs.
+
+use std::cell::Cell;
+use std::fmt;
+use std::str::FromStr;
+use std::sync::OnceLock;
+
+use crate::{Error, cuda};
+
+const VARIABLE: &str = "GPU_RUNTIME_TARGET";
+
+thread_local! {
+    static SCOPE: Cell<Option<Target>> = const { Cell::new(None) };
+}
+
+/// Where a call runs, or where a device array lives.
+///
+/// The first of these that is present decides where a call runs:
+///
+/// 1. `.on(target)`
+/// 2. the target on which its device arrays live
+/// 3. an enclosing [`scope`](Self::scope) on this thread
+/// 4. the attribute's `target = "..."`
+/// 5. the environment variable `GPU_RUNTIME_TARGET`, which is read once
+/// 6. [`Auto`](Self::Auto)
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Target {
+    /// The calling thread.
+    Cpu,
+    /// The threads of the current rayon pool.
+    Parallel,
+    /// The first NVIDIA GPU. Where there is none, asking for it is an error.
+    Gpu,
+    /// An available target that suits the call. An array made on it lives on the GPU, if there is
+    /// one.
+    #[default]
+    Auto,
+}
+
+impl Target {
+    /// Whether calls can run here. For `Gpu` this starts CUDA.
+    pub fn is_available(self) -> bool {
+        self.check().is_ok()
+    }
+
+    /// Like [`is_available`](Self::is_available), but says what is missing.
+    pub fn check(self) -> Result<(), Error> {
+        match self {
+            Self::Gpu => cuda::Device::first().map(drop),
+            Self::Cpu | Self::Parallel | Self::Auto => Ok(()),
+        }
+    }
+
+    /// Makes this the target of the calls that `body` makes on this thread, unless they name one
+    /// or have device arrays.
+    pub fn scope<R>(self, body: impl FnOnce() -> R) -> R {
+        struct Restore(Option<Target>);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                SCOPE.set(self.0);
+            }
+        }
+        let _restore = Restore(SCOPE.replace(Some(self)));
+        body()
+    }
+
+    /// The target of the enclosing [`scope`](Self::scope), else that of `GPU_RUNTIME_TARGET`, else
+    /// `Auto`.
+    pub fn current() -> Result<Self, Error> {
+        Self::ambient(None)
+    }
+
+    /// Waits for all the work queued on this target.
+    ///
+    /// Reports the earliest fault of this thread's calls whose arrays were all dropped before
+    /// anything awaited them.
+    pub fn synchronize(self) -> Result<(), Error> {
+        match self {
+            Self::Cpu | Self::Parallel => Ok(()),
+            Self::Gpu => cuda::Device::first()?.synchronize(),
+            Self::Auto => cuda::Device::started().try_for_each(cuda::Device::synchronize),
+        }
+    }
+
+    /// Steps 3 to 6 of the order of precedence.
+    pub(crate) fn ambient(attribute: Option<&str>) -> Result<Self, Error> {
+        static FROM_VARIABLE: OnceLock<Result<Target, Error>> = OnceLock::new();
+        match (SCOPE.get(), attribute) {
+            (Some(target), _) => Ok(target),
+            (None, Some(name)) => name.parse(),
+            (None, None) => FROM_VARIABLE.get_or_init(Self::from_variable).clone(),
+        }
+    }
+
+    fn from_variable() -> Result<Self, Error> {
+        let Some(value) = std::env::var_os(VARIABLE).filter(|value| !value.is_empty()) else {
+            return Ok(Self::Auto);
+        };
+        let value = value.to_string_lossy().into_owned();
+        value.parse().map_err(|_| Error::UnknownTarget { value, variable: Some(VARIABLE) })
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Cpu => "cpu",
+            Self::Parallel => "parallel",
+            Self::Gpu => "gpu",
+            Self::Auto => "auto",
+        }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Target {
+    type Err = Error;
+
+    /// Reads `cpu`, `parallel`, `gpu` or `auto`, in any case.
+    fn from_str(text: &str) -> Result<Self, Error> {
+        [Self::Cpu, Self::Parallel, Self::Gpu, Self::Auto]
+            .into_iter()
+            .find(|target| target.name().eq_ignore_ascii_case(text.trim()))
+            .ok_or_else(|| Error::UnknownTarget { value: text.to_owned(), variable: None })
+    }
+}
