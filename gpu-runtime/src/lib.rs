@@ -3,23 +3,23 @@
 // The attributes name this crate, also where it uses them on its own maths library.
 extern crate self as gpu_runtime;
 
-mod complex;
 mod array;
+mod complex;
 mod cpu;
 mod cuda;
 mod element;
 mod error;
 mod fault;
-#[doc(hidden)]
-pub mod lang;
-mod math;
-pub mod special;
 mod host_memory;
 mod job;
+#[doc(hidden)]
+pub mod lang;
 mod map;
+mod math;
 mod operand;
 mod plan;
 pub mod prelude;
+pub mod special;
 mod target;
 
 use gpu_macros::library;
