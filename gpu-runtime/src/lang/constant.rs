@@ -69,16 +69,14 @@ fn long(value: i64) -> String {
 fn single(value: f32) -> String {
     match finite(value.into(), &format!("{value:?}"), "f") {
         Some(text) => text,
-        None if value.is_nan() => "__builtin_nanf(\"0\")".into(),
-        None => signed(format!("{}__builtin_huge_valf()", if value < 0.0 { "-" } else { "" })),
+        None => format!("__builtin_bit_cast(f32, {:#x}u)", value.to_bits()),
     }
 }
 
 fn double(value: f64) -> String {
     match finite(value, &format!("{value:?}"), "") {
         Some(text) => text,
-        None if value.is_nan() => "__builtin_nan(\"0\")".into(),
-        None => signed(format!("{}__builtin_huge_val()", if value < 0.0 { "-" } else { "" })),
+        None => format!("__builtin_bit_cast(f64, {:#x}ull)", value.to_bits()),
     }
 }
 
