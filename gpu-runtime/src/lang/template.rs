@@ -137,6 +137,11 @@ impl<'a> Renderer<'a> {
 
     /// An `rs::At`, numbered across the whole program.
     fn site(&mut self, site: usize, message: Option<Message>) -> String {
+        // The library's checks hold for every input, as its twin shows, but NVRTC cannot prove
+        // that. One check left in would make every kernel with a `sin` one that can fault.
+        if self.definition.library && message.is_none() {
+            return "cx.proven()".into();
+        }
         let (site, origins) = (self.definition.sites[site], &mut self.linker.origins);
         let shared = |origin: &Origin| origin.site == site && origin.message.is_none();
         let known = if message.is_none() { origins.iter().rposition(shared) } else { None };

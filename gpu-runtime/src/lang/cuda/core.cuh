@@ -28,6 +28,7 @@ struct At {
     u64 element;
     u32 site;
     bool checks;
+    static constexpr u32 PROVEN = ~0u;
 };
 
 // What a function needs to report a fault.
@@ -36,6 +37,7 @@ struct Cx {
     u64 element;
     RS_FN At at(u32 site) const { return {report, element, site, false}; }
     RS_FN At checked(u32 site) const { return {report, element, site, true}; }
+    RS_FN At proven() const { return {nullptr, 0, At::PROVEN, false}; }
 };
 
 //@ Id
