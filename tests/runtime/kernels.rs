@@ -68,9 +68,12 @@ fn only_some_kernels_can_fault(nvrtc: &Nvrtc) -> Outcome {
 }
 
 fn cuda_source_is_self_contained(nvrtc: &Nvrtc) -> Outcome {
-    for (source, instances) in
-        [(add::cuda_source(), 3), (sinc::cuda_source(), 2), (mandel::cuda_source(), 1)]
-    {
+    for (source, instances) in [
+        (add::cuda_source(), 3),
+        (sinc::cuda_source(), 2),
+        (mandel::cuda_source(), 1),
+        (crate::values::sum_until::cuda_source(), 1),
+    ] {
         assert_eq!(
             nvrtc.compile(&source, ARCHITECTURE, false)?.ptx.matches(".entry").count(),
             instances

@@ -10,6 +10,7 @@ pub fn register(suite: &mut Suite) {
     cases!(suite.each_target:
         literals_keep_their_type, only_mul_add_is_fused, subnormals_survive,
         sinc_has_the_same_bits, mandel_matches_the_plain_function,
+        a_loop_may_leave_in_any_round,
     );
     cases!(suite.gpu: fastmath_fuses);
 }
@@ -83,5 +84,30 @@ fn mandel_matches_the_plain_function(_: Target) -> Outcome {
     let image = mandel::map(0..150 * 100, -2.0, 1.0, -1.0, 1.0, 150, 100, 255)?;
     let plain = (0..150 * 100).map(|tid| mandel(tid, -2.0, 1.0, -1.0, 1.0, 150, 100, 255));
     assert!(image == Array1::from_iter(plain));
+    Ok(())
+}
+
+/// Short loops with a second exit are compiled in strips of several rounds.
+#[vectorize]
+pub fn sum_until(start: i8, end: i8, stop: i8) -> i32 {
+    let mut sum = 0;
+    for i in start..end {
+        if i == stop {
+            break;
+        } else if i == 3 {
+            continue;
+        }
+        sum += i as i32 + 1000;
+    }
+    sum
+}
+
+fn a_loop_may_leave_in_any_round(_: Target) -> Outcome {
+    let bounds = Array1::from_iter((-2..9).chain([i8::MIN, i8::MAX]));
+    let along = |shape: [usize; 3]| bounds.to_shape(shape);
+    let sums = sum_until::map(&along([13, 1, 1])?, &along([1, 13, 1])?, &bounds)?;
+    for ((start, end, stop), &sum) in sums.indexed_iter() {
+        assert_eq!(sum, sum_until(bounds[start], bounds[end], bounds[stop]));
+    }
     Ok(())
 }

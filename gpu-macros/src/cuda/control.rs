@@ -73,7 +73,7 @@ impl Emitter<'_> {
             Kind::Loop(label, body) => {
                 return self.with_label(*label, to, |this| {
                     this.out.open("for (;;)");
-                    this.loop_body(*label, body);
+                    this.loop_body(*label, body, true);
                 });
             }
             Kind::Break(label, value) => return self.leave(*label, value.as_deref()),
@@ -86,8 +86,9 @@ impl Emitter<'_> {
 
             Kind::For { label, source, item, body } => {
                 self.with_label(*label, &Destination::Nowhere, |this| {
-                    this.for_head(source, *item);
-                    this.loop_body(*label, body);
+                    let strips = suits_strips(source, body);
+                    this.for_head(source, *item, strips);
+                    this.loop_body(*label, body, !strips);
                 })
             }
             Kind::Assign { value, place } => self.assign(value, place),
@@ -178,8 +179,9 @@ impl Emitter<'_> {
         }
     }
 
-    fn loop_body(&mut self, label: Label, body: &Expr) {
-        let outer = self.innermost.replace(label);
+    /// Unless the loop is a `single` one in C, its jumps are written as `goto`.
+    fn loop_body(&mut self, label: Label, body: &Expr, single: bool) {
+        let outer = std::mem::replace(&mut self.innermost, single.then_some(label));
         let (lines, ()) = self.aside(|this| this.statement(body, &Destination::Nowhere));
         self.innermost = outer;
         match self.jumps[&label].next.clone() {
@@ -211,7 +213,7 @@ impl Emitter<'_> {
         self.out.line(format!("goto {name};"));
     }
 
-    fn for_head(&mut self, source: &Source, item: LocalId) {
+    fn for_head(&mut self, source: &Source, item: LocalId, strips: bool) {
         let (declaration, name) = (self.declaration(item), self.locals[item.0].clone());
         match source {
             Source::Range { start, end, closed } => {
@@ -223,6 +225,9 @@ impl Emitter<'_> {
                     let more = self.names.fresh("more");
                     self.out.line(format!("{init};"));
                     self.out.open(format!("for (bool {more} = {name} <= {last}; {more}; {more} = {name} != {last}, {name} += {more})"));
+                } else if strips {
+                    self.out.line(format!("{init};"));
+                    self.out.open(format!("RS_IN_STRIPS({name}, rs::rounds({name}, {last}))"));
                 } else {
                     self.out.open(format!("for ({init}; {name} < {last}; ++{name})"));
                 }
@@ -237,6 +242,18 @@ impl Emitter<'_> {
             }
         }
     }
+}
+
+/// NVRTC tests the counter in every round of a loop that has a second exit, which is much of the
+/// work if the body is short.
+fn suits_strips(source: &Source, body: &Expr) -> bool {
+    const LARGEST_BODY: usize = 96;
+    let mut size = 0;
+    body.walk(&mut |_| size += 1);
+    matches!(source, Source::Range { closed: false, .. })
+        && size <= LARGEST_BODY
+        && body.contains(|kind| matches!(kind, Kind::Break(..) | Kind::Return(_)))
+        && !body.contains(|kind| matches!(kind, Kind::Loop(..) | Kind::For { .. }))
 }
 
 /// An `if … else if …` that is being written.

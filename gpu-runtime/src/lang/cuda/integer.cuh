@@ -3,6 +3,15 @@
 //@ RS_INT
 #define RS_INT template <class T, Wide<T> = 0> RS_FN
 
+//@ rounds
+template <class T> RS_FN Wide<T> rounds(T start, T end) { return start < end ? Unsigned<T>(Wide<T>(end) - Wide<T>(start)) : 0; }
+
+// A counted loop that tests its counter once in four rounds, while that many are left.
+#define RS_IN_STRIPS(counter, count) \
+    _Pragma("unroll") for (decltype(count) rs_Left = count, rs_Strip = 4; rs_Strip != 0; rs_Strip /= 4) \
+    _Pragma("unroll 1") for (; rs_Left >= rs_Strip; rs_Left -= rs_Strip) \
+    _Pragma("unroll") for (u32 rs_Round = 0; rs_Round < 4 && rs_Round < rs_Strip; ++rs_Round, ++counter)
+
 //@ negative is_negative is_positive
 RS_INT bool negative(T a) {
     if constexpr (Int<T>::is_signed) return a < 0;
