@@ -266,7 +266,7 @@ impl Callable {
         let first = errors.next();
         quote! {
             #[allow(non_camel_case_types, dead_code)]
-            #vis type #name = #first;
+            #vis type #name = [(); #first];
             #(#errors)*
             #[allow(dead_code)]
             #item

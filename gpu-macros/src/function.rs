@@ -26,7 +26,7 @@ pub struct Function {
 pub fn silence() -> TokenStream {
     quote! {
         #[allow(
-            unused, deprecated, nonstandard_style, overflowing_literals, arithmetic_overflow,
+            unused, deprecated, nonstandard_style, non_shorthand_field_patterns, overflowing_literals, arithmetic_overflow,
             unconditional_panic, irrefutable_let_patterns, overlapping_range_endpoints,
             non_contiguous_range_endpoints, non_local_definitions, private_interfaces, private_bounds,
             invalid_nan_comparisons, unused_comparisons, double_negations, unreachable_pub,

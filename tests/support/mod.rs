@@ -1,6 +1,6 @@
 //! The harness that the test binaries share.
 //!
-//! A case that needs a GPU or NVRTC is reported as ignored where there is none. With
+//! A case that needs a GPU, NVRTC or a C++ compiler is reported as ignored where there is none. With
 //! `GPU_RUNTIME_REQUIRE=gpu` or `nvrtc` it fails instead. `GPU_RUNTIME_TEST_NVRTC` lists the NVRTC
 //! libraries to compile with, separated as in `PATH`; without it, the first that is found is used.
 
@@ -41,6 +41,7 @@ pub(crate) use cases;
 #[derive(Clone, Copy, PartialEq)]
 enum Needs {
     Nothing,
+    HostCompiler,
     Nvrtc,
     Gpu,
 }
@@ -106,6 +107,11 @@ impl Suite {
         self.add(format!("{name}::nvrtc"), Needs::Nvrtc, run);
     }
 
+    /// A case that needs the host's C++ compiler.
+    pub fn with_host_compiler(&mut self, name: &str, case: impl FnOnce() -> Outcome + Send + 'static) {
+        self.add(format!("{name}::host"), Needs::HostCompiler, case);
+    }
+
     /// A program that a case can start with [`child`], to give it an environment of its own.
     pub fn child(&mut self, name: &str, program: fn() -> Outcome) {
         self.children.push((name.to_owned(), program));
@@ -119,13 +125,14 @@ impl Suite {
         }
         let required: &[_] = match env::var("GPU_RUNTIME_REQUIRE").unwrap_or_default().as_str() {
             "" => &[],
-            "nvrtc" => &[Needs::Nvrtc],
+            "nvrtc" => &[Needs::HostCompiler, Needs::Nvrtc],
             "gpu" => &[Needs::Nvrtc, Needs::Gpu],
             other => panic!("GPU_RUNTIME_REQUIRE is {other:?}; expected gpu or nvrtc"),
         };
         let trial = |Case { name, needs, large, alone, run }| {
             let missing = match needs {
                 Needs::Nothing => None,
+                Needs::HostCompiler => NO_HOST_COMPILER.clone(),
                 Needs::Nvrtc => NVRTCS.as_ref().err().cloned(),
                 Needs::Gpu => Target::Gpu.check().err().map(|error| error.to_string()),
             };
@@ -144,6 +151,16 @@ impl Suite {
         libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
     }
 }
+
+/// The C++ compiler that `CXX` names.
+pub fn host_compiler() -> std::ffi::OsString {
+    env::var_os("CXX").unwrap_or("c++".into())
+}
+
+static NO_HOST_COMPILER: LazyLock<Option<String>> = LazyLock::new(|| {
+    let found = Command::new(host_compiler()).arg("--version").output();
+    found.err().map(|error| format!("cannot run {:?}: {error}", host_compiler()))
+});
 
 static NVRTCS: LazyLock<Result<Vec<Nvrtc>, String>> = LazyLock::new(|| {
     match env::var_os("GPU_RUNTIME_TEST_NVRTC") {

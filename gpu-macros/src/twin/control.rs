@@ -85,7 +85,8 @@ impl Emitter<'_> {
             }
             Kind::Break(name, value) => {
                 let (name, value) = (label(*name), value.as_ref().map(|value| self.value(value)));
-                quote_spanned!(span=> break #name #value)
+                let value = value.into_iter();
+ quote_spanned!(span=> break #name #((#value))*)
             }
             Kind::Continue(name) => {
                 let name = label(*name);
@@ -120,12 +121,14 @@ impl Emitter<'_> {
         let direct = pattern.simple().is_some() && !value.is_control();
         let notes =
             self.note_with(if direct { quote!(local) } else { quote!(note) }, pattern.locals());
+        let outer = std::mem::replace(&mut self.in_let, true);
         let (checks, value) = if value.is_place() || otherwise.is_some() {
             let place = self.place(value);
             (place.checks, place.tokens)
         } else {
             (quote!(), self.value(value))
         };
+        self.in_let = outer;
         let otherwise = otherwise.iter().map(|otherwise| self.braced(otherwise));
         quote!(#checks let #tokens #(: #ty)* = #value #(else #otherwise)*; #notes)
     }

@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 
-use super::{Emitter, attempt, hidden, name, site, slot};
+use super::{Emitter, attempt, hidden, name, site, slot, unless_fault};
 use crate::effects::may_change;
 use crate::tree::{Call, Callee, Change, Expr, Hole, Kind, Message, Operator, Order};
 
@@ -173,9 +173,8 @@ impl Emitter<'_> {
                 })
             }
             Kind::CallClosure(closure, args) => {
-                let (closure, args, result) =
-                    (self.place(closure).tokens, self.values(args), hidden("result", span));
-                quote_spanned!(span=> match #closure(#(#args),*) { __Ok(#result) => #result, __Err(#result) => return __Err(#result) })
+                let (closure, args) = (self.place(closure).tokens, self.values(args));
+                unless_fault(span, quote_spanned!(span=> #closure(#(#args),*)), hidden("fault", span).into_token_stream())
             }
             Kind::Print(message) => {
                 let text = self.message(message);

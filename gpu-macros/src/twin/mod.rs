@@ -19,6 +19,8 @@ struct Emitter<'a> {
     temporaries: Vec<Ident>,
     /// How many variables have been made up.
     count: usize,
+    /// Whether a `let` is being initialised, which may extend the life of what it borrows.
+    in_let: bool,
 }
 
 /// A variable that the user's code cannot see, shown at `span` in errors.
@@ -42,14 +44,29 @@ pub fn name(plain: &Ident) -> Ident {
 
 /// The value of a twin call, or a return with its fault.
 fn attempt(call: Call, span: Span, tokens: TokenStream) -> TokenStream {
-    let (slot, value) = (slot(call.hole, span), hidden("result", span));
-    quote_spanned!(span=> match #tokens { __Ok(#value) => #value, __Err(#value) => return __Err(#slot.raise(#value)) })
+    let (slot, fault) = (slot(call.hole, span), hidden("fault", span));
+    unless_fault(span, tokens, quote_spanned!(span=> #slot.raise(#fault)))
+}
+
+/// The `return` is kept out of the value's own `match`. There it would make a type that is still
+/// open fall back to `!`, before a literal's fallback could settle it.
+fn unless_fault(span: Span, tokens: TokenStream, raise: TokenStream) -> TokenStream {
+    let [result, value, fault] = ["result", "value", "fault"].map(|name| hidden(name, span));
+    quote_spanned! {span=>
+        match #tokens {
+            #result => {
+                let #value;
+                match #result { __Ok(#result) => #value = #result, __Err(#fault) => return __Err(#raise) };
+                #value
+            }
+        }
+    }
 }
 
 /// The body of `fn __twin<__Pass>(mut __pass: __Pass, __args: Option<(..)>) -> Result<_, Fault>`.
 /// `describe` runs after the holes are filled.
 pub fn body(function: &Function, checks: &TokenStream, describe: &TokenStream) -> TokenStream {
-    let mut emitter = Emitter { function, temporaries: Vec::new(), count: 0 };
+    let mut emitter = Emitter { function, temporaries: Vec::new(), count: 0, in_let: false };
     let span = Span::call_site();
     let params = function
         .lambda

@@ -67,7 +67,7 @@ impl Emitter<'_> {
                     Kind::Temporary(value, hole) => self.tagged(*hole, value),
                     _ => self.value(expr),
                 };
-                if !repeated {
+                if !(repeated || self.in_let && matches!(expr.kind, Kind::Temporary(..))) {
                     return quote_spanned!(span=> (#value));
                 }
                 let name = self.fresh(span);

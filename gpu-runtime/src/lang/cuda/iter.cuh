@@ -77,7 +77,7 @@ template <class S> RS_FN auto into_iter(Ref<S> s) { return into_iter(run_of(plac
 template <class S> RS_FN auto iter(Ref<S> s) { return into_iter(s); }
 template <class S> RS_FN auto iter_mut(Ref<S> s) { return into_iter(s); }
 
-//@ Item Iter
+//@ Item Iter Element
 #define RS_NEXT(it, Back) (it).template next<Back>(at)
 #define RS_ADVANCE(it, Back, n) (it).template advance<Back>(at, n)
 // Skipping must still run the closures that would see each item.
@@ -86,6 +86,7 @@ template <class S> RS_FN auto iter_mut(Ref<S> s) { return into_iter(s); }
 template <class T> RS_FN T& any_of();
 template <class I> using Iter = decltype(into_iter(any_of<I>()));
 template <class I> using Item = decltype(any_of<I>().template next<false>(At{}).value);
+template <class I> using Element = Item<Iter<I>>;
 
 //@ windows chunks_exact chunks_exact_mut
 template <class T> struct Pieces {
@@ -269,7 +270,7 @@ template <class T> RS_FN void put_back(RangeInclusive<T>& r, Counting<T> rest) {
     r.exhausted |= rest.exhausted && r.start <= r.end;
     r.start = rest.exhausted ? max(r.start, r.end) : rest.start;
 }
-template <class I> RS_FN Option<Item<Iter<I>>> nth(At at, Ref<I> it, usize n) {
+template <class I> RS_FN Option<Element<I>> nth(At at, Ref<I> it, usize n) {
     if constexpr (same<I, Iter<I>>) {
         RS_ADVANCE(*it, false, n);
         return RS_NEXT(*it, false);
@@ -290,16 +291,16 @@ template <class I, class F> RS_FN auto find(At at, Ref<I> it, F f) {
         if (auto item = next(at, it); !item.some || f(ref(item.value))) return item;
 }
 template <class I, class F> RS_FN bool any(At at, Ref<I> it, F f) { return position(at, it, f).some; }
-template <class I, class F> RS_FN bool all(At at, Ref<I> it, F f) { return !any(at, it, [&](auto item) { return !f(item); }); }
+template <class I, class F> RS_FN bool all(At at, Ref<I> it, F f) { return !any(at, it, [&](Element<I> item) { return !f(item); }); }
 
 //@ fold for_each count reduce
 template <class I, class A, class F> RS_FN A fold(At at, I source, A total, F f) {
     Iter<I> it = into_iter(source);
-    RS_EACH(item, it) total = f(total, Item<Iter<I>>(item.value));
+    RS_EACH(item, it) total = f(total, Element<I>(item.value));
     return total;
 }
-template <class I, class F> RS_FN Unit for_each(At at, I it, F f) { return fold(at, it, Unit{}, [&](Unit, auto item) { return f(item); }); }
-template <class I> RS_FN usize count(At at, I it) { return fold(at, it, 0ull, [](usize n, auto) { return n + 1; }); }
+template <class I, class F> RS_FN Unit for_each(At at, I it, F f) { return fold(at, it, Unit{}, [&](Unit, Element<I> item) { return f(item); }); }
+template <class I> RS_FN usize count(At at, I it) { return fold(at, it, 0ull, [](usize n, Element<I>) { return n + 1; }); }
 template <class I, class F> RS_FN auto reduce(At at, I source, F f) {
     Iter<I> it = into_iter(source);
     auto total = RS_NEXT(it, false);
@@ -308,22 +309,22 @@ template <class I, class F> RS_FN auto reduce(At at, I source, F f) {
 }
 
 //@ min+Range min+RangeInclusive min+iter min+into_iter max+Range max+RangeInclusive max+iter max+into_iter last
-template <class I> RS_FN auto min(At at, I it) { return reduce(at, it, [](auto a, auto b) { return lt(b, a) ? b : a; }); }
-template <class I> RS_FN auto max(At at, I it) { return reduce(at, it, [](auto a, auto b) { return lt(b, a) ? a : b; }); }
-template <class I> RS_FN auto last(At at, I it) { return reduce(at, it, [](auto, auto b) { return b; }); }
+template <class I> RS_FN auto min(At at, I it) { return reduce(at, it, [](Element<I> a, Element<I> b) { return lt(b, a) ? b : a; }); }
+template <class I> RS_FN auto max(At at, I it) { return reduce(at, it, [](Element<I> a, Element<I> b) { return lt(b, a) ? a : b; }); }
+template <class I> RS_FN auto last(At at, I it) { return reduce(at, it, [](Element<I>, Element<I> b) { return b; }); }
 
 //@ sum product
 template <class T> constexpr bool is_integer = !__is_class(T) && !is_float<T>;
 template <class S, class I> RS_FN S sum(At at, I it) {
     S zero{};
     if constexpr (is_float<S>) zero = -zero;
-    return fold(at, it, zero, [=](S total, auto item) {
+    return fold(at, it, zero, [=](S total, Element<I> item) {
         if constexpr (is_integer<S>) return add(at, total, val(item));
         else return total + val(item);
     });
 }
 template <class S, class I> RS_FN S product(At at, I it) {
-    return fold(at, it, S{1}, [=](S total, auto item) {
+    return fold(at, it, S{1}, [=](S total, Element<I> item) {
         if constexpr (is_integer<S>) return mul(at, total, val(item));
         else return total * val(item);
     });
