@@ -24,17 +24,27 @@ pub struct Built {
 impl Built {
     pub fn new(program: &'static Program) -> Result<Self, Box<dyn Error>> {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
-        let (input, output, function) = (&program.params()[0], &program.results()[0], program.entry());
+        let (input, output, function) =
+            (&program.params()[0], &program.results()[0], program.entry());
         let main = format!(
             "extern \"C\" void entry(rs::Report* report, const {input}* input, {output}* output) {{\n\
              try {{ *output = {function}(rs::Cx{{report, 0}}, *input); }} catch (Exit) {{}}\n}}\n"
         );
         let source = format!("{}{}", include_str!("shim.h"), program.source(&main));
-        let name = format!("gpu-runtime-{}-{}.so", process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
+        let name =
+            format!("gpu-runtime-{}-{}.so", process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
         let path = env::temp_dir().join(name);
         let mut compiler = Command::new(host_compiler())
             .args(["-std=c++17", "-w", "-shared", "-fPIC", "-ffp-contract=off", "-fno-gnu-unique"])
-            .args(["-fsanitize=undefined", "-fno-sanitize=vptr", "-fno-sanitize-recover=all", "-x", "c++", "-", "-o"])
+            .args([
+                "-fsanitize=undefined",
+                "-fno-sanitize=vptr",
+                "-fno-sanitize-recover=all",
+                "-x",
+                "c++",
+                "-",
+                "-o",
+            ])
             .arg(&path)
             .stdin(Stdio::piped())
             .stderr(Stdio::piped())
@@ -42,7 +52,12 @@ impl Built {
         compiler.stdin.take().expect("a pipe").write_all(source.as_bytes())?;
         let built = compiler.wait_with_output()?;
         if !built.status.success() {
-            return Err(format!("{}\n{}", String::from_utf8_lossy(&built.stderr), program.functions()).into());
+            return Err(format!(
+                "{}\n{}",
+                String::from_utf8_lossy(&built.stderr),
+                program.functions()
+            )
+            .into());
         }
         // SAFETY: the library was just built from the source above, and `entry` has this signature.
         let (entry, library) = unsafe {
@@ -55,9 +70,16 @@ impl Built {
 
     /// The result, which is uninitialised after a fault, and the report.
     fn run<In, Out>(&self, input: &In) -> (MaybeUninit<Out>, Vec<u8>) {
-        let (mut report, mut output) = (vec![0_u128; self.program.report_bytes() / 16], MaybeUninit::<Out>::uninit());
+        let (mut report, mut output) =
+            (vec![0_u128; self.program.report_bytes() / 16], MaybeUninit::<Out>::uninit());
         // SAFETY: the callers pass the program's own types, and the report has its size and alignment.
-        unsafe { (self.entry)(report.as_mut_ptr().cast(), (&raw const *input).cast(), output.as_mut_ptr().cast()) };
+        unsafe {
+            (self.entry)(
+                report.as_mut_ptr().cast(),
+                (&raw const *input).cast(),
+                output.as_mut_ptr().cast(),
+            )
+        };
         (output, report.iter().flat_map(|word| word.to_le_bytes()).collect())
     }
 

@@ -65,7 +65,10 @@ pub struct Subject<In, Out> {
 }
 
 impl<In: DeviceType + Debug, Out: DeviceType + Debug> Subject<In, Out> {
-    pub fn new<F: Elementwise<(In,), (Out,)>>(plain: fn(In) -> Out, inputs: impl Fn() -> Vec<In> + Send + Sync + 'static) -> Self {
+    pub fn new<F: Elementwise<(In,), (Out,)>>(
+        plain: fn(In) -> Out,
+        inputs: impl Fn() -> Vec<In> + Send + Sync + 'static,
+    ) -> Self {
         Self {
             plain,
             twin: F::call,
@@ -92,11 +95,14 @@ impl<In: DeviceType + Debug, Out: DeviceType + Debug> Subject<In, Out> {
     }
 
     pub fn register(self, suite: &mut Suite, path: &str) {
-        let (name, subject) = (path.split_once("::").map_or(path, |(_, name)| name), Arc::new(self));
+        let (name, subject) =
+            (path.split_once("::").map_or(path, |(_, name)| name), Arc::new(self));
         let [targets, on_host] = [(); 2].map(|()| Arc::clone(&subject));
         suite.each_target(name, move |target| targets.check_target(target));
         suite.with_host_compiler(name, move || on_host.check_host());
-        suite.each_nvrtc(name, move |nvrtc| Ok(nvrtc.compile(&(subject.source)(), ARCHITECTURE, false).map(drop)?));
+        suite.each_nvrtc(name, move |nvrtc| {
+            Ok(nvrtc.compile(&(subject.source)(), ARCHITECTURE, false).map(drop)?)
+        });
     }
 
     /// The twin's answer for each input, once it has been checked against the plain function.
@@ -105,13 +111,19 @@ impl<In: DeviceType + Debug, Out: DeviceType + Debug> Subject<In, Out> {
             let inputs = (self.inputs)();
             assert!(!inputs.is_empty(), "a subject needs inputs");
             let each = |input: In| {
-                let (plain, twin) = (panics::catch(|| (self.plain)(input)), (self.twin)((input,)).map(|(out,)| out));
+                let (plain, twin) = (
+                    panics::catch(|| (self.plain)(input)),
+                    (self.twin)((input,)).map(|(out,)| out),
+                );
                 let agree = match (&plain, &twin) {
                     (Ok(plain), Ok(twin)) => values::close(plain, twin, self.tolerance),
                     (Err(panic), Err(fault)) => panic.matches(fault),
                     _ => false,
                 };
-                assert!(agree, "for {input:?} the plain function gives {plain:?} and its twin {twin:?}");
+                assert!(
+                    agree,
+                    "for {input:?} the plain function gives {plain:?} and its twin {twin:?}"
+                );
                 let as_stated = |stated| values::close(&stated, &twin.as_ref().ok(), 0.0);
                 assert!(self.stated.is_none_or(as_stated), "{twin:?} is not {:?}", self.stated);
                 (input, twin)
@@ -122,23 +134,35 @@ impl<In: DeviceType + Debug, Out: DeviceType + Debug> Subject<In, Out> {
 
     fn check_target(&self, target: Target) -> Outcome {
         let expected = self.expected();
-        let good: Vec<_> = expected.iter().filter_map(|(input, out)| Some((*input, *out.as_ref().ok()?))).collect();
+        let good: Vec<_> = expected
+            .iter()
+            .filter_map(|(input, out)| Some((*input, *out.as_ref().ok()?)))
+            .collect();
         // A call reports one fault, so a few of each sort are tried, each behind a good element.
         let mut tried = HashMap::<_, usize>::new();
-        for (input, fault) in expected.iter().filter_map(|(input, out)| Some((*input, out.as_ref().err()?))) {
-            let count = tried.entry((fault.line(), fault.kind(), fault.message().get(..12))).or_default();
+        for (input, fault) in
+            expected.iter().filter_map(|(input, out)| Some((*input, out.as_ref().err()?)))
+        {
+            let count =
+                tried.entry((fault.line(), fault.kind(), fault.message().get(..12))).or_default();
             *count += 1;
             if *count <= 3 {
-                let inputs: Vec<_> = good.iter().take(1).map(|(input, _)| *input).chain([input]).collect();
+                let inputs: Vec<_> =
+                    good.iter().take(1).map(|(input, _)| *input).chain([input]).collect();
                 match (self.map)(target, &inputs) {
-                    Err(Error::Fault(found)) => assert_same_fault(input, &found, fault, inputs.len() - 1),
+                    Err(Error::Fault(found)) => {
+                        assert_same_fault(input, &found, fault, inputs.len() - 1)
+                    }
                     other => panic!("{input:?} gives {other:?}, not {fault:?}"),
                 }
             }
         }
         let inputs: Vec<_> = good.iter().map(|(input, _)| *input).collect();
         for ((input, wanted), found) in good.iter().zip((self.map)(target, &inputs)?) {
-            assert!(values::close(wanted, &found, 0.0), "{input:?} gives {found:?}, not {wanted:?}");
+            assert!(
+                values::close(wanted, &found, 0.0),
+                "{input:?} gives {found:?}, not {wanted:?}"
+            );
         }
         Ok(())
     }
@@ -157,11 +181,15 @@ impl<In: DeviceType + Debug, Out: DeviceType + Debug> Subject<In, Out> {
 }
 
 fn assert_same_fault(input: impl Debug, found: &Fault, wanted: &Fault, element: usize) {
-    let parts = |f: &Fault| (f.kind(), f.file().to_owned(), f.line(), f.message().to_owned(), f.index(), f.length());
+    let parts = |f: &Fault| {
+        (f.kind(), f.file().to_owned(), f.line(), f.message().to_owned(), f.index(), f.length())
+    };
     assert_eq!((parts(found), found.element()), (parts(wanted), Some(element)), "for {input:?}");
 }
 
 /// The lines that a function prints for one input when its C runs on the host.
-pub fn printed_on_host<F: Elementwise<(In,), (Out,)>, In: DeviceType, Out: DeviceType>(input: In) -> Result<Vec<String>, Box<dyn std::error::Error>> {
+pub fn printed_on_host<F: Elementwise<(In,), (Out,)>, In: DeviceType, Out: DeviceType>(
+    input: In,
+) -> Result<Vec<String>, Box<dyn std::error::Error>> {
     Ok(host::Built::new(Program::of::<F, (In,), (Out,)>()?)?.printed::<In, Out>(&input))
 }

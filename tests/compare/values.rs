@@ -13,14 +13,20 @@ const MOST: usize = 1600;
 /// tolerance, the numbers in them may differ by that share of the largest.
 pub fn close(wanted: &impl Debug, found: &impl Debug, tolerance: f64) -> bool {
     let (wanted, found) = (format!("{wanted:?}"), format!("{found:?}"));
-    let words = |text: &str| text.split([' ', ',', '(', ')', '[', ']']).map(str::to_owned).collect::<Vec<_>>();
+    let words = |text: &str| {
+        text.split([' ', ',', '(', ')', '[', ']']).map(str::to_owned).collect::<Vec<_>>()
+    };
     if wanted == found || tolerance == 0.0 {
         return wanted == found;
     }
     let (wanted, found) = (words(&wanted), words(&found));
     let number = |word: &String| word.parse::<f64>().ok().filter(|number| number.is_finite());
-    let scale = wanted.iter().filter_map(number).fold(f64::from(f32::MIN_POSITIVE), |scale, x| scale.max(x.abs()));
-    let near = |a, b| number(a).zip(number(b)).is_some_and(|(a, b)| (a - b).abs() <= tolerance * scale);
+    let scale = wanted
+        .iter()
+        .filter_map(number)
+        .fold(f64::from(f32::MIN_POSITIVE), |scale, x| scale.max(x.abs()));
+    let near =
+        |a, b| number(a).zip(number(b)).is_some_and(|(a, b)| (a - b).abs() <= tolerance * scale);
     wanted.len() == found.len() && wanted.iter().zip(&found).all(|(a, b)| a == b || near(a, b))
 }
 
@@ -39,7 +45,10 @@ pub trait Selected: Sized {
 
 impl<A: Edges, B: Edges> Selected for (u8, A, B) {
     fn all(ops: u8) -> Vec<Self> {
-        edges::<(A, B)>().into_iter().flat_map(|(a, b)| (0..ops).map(move |op| (op, a, b))).collect()
+        edges::<(A, B)>()
+            .into_iter()
+            .flat_map(|(a, b)| (0..ops).map(move |op| (op, a, b)))
+            .collect()
     }
 }
 

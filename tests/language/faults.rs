@@ -83,15 +83,24 @@ fn fault<T: std::fmt::Debug>(result: Result<T, Error>) -> Fault {
 
 fn names_its_line_and_then_recovers(_: Target) -> Outcome {
     let fault = fault(divide::map(&[3, 0, 4][..]));
-    assert_eq!((fault.kind(), fault.file(), fault.line()), (FaultKind::DivisionByZero, file!(), DIVIDE));
-    assert_eq!(fault.to_string(), format!("{}:{DIVIDE}: attempt to divide by zero (at element 1)", file!()));
+    assert_eq!(
+        (fault.kind(), fault.file(), fault.line()),
+        (FaultKind::DivisionByZero, file!(), DIVIDE)
+    );
+    assert_eq!(
+        fault.to_string(),
+        format!("{}:{DIVIDE}: attempt to divide by zero (at element 1)", file!())
+    );
     assert_eq!(divide::map(&[3, 4][..])?.to_vec(), [4, 3]);
     Ok(())
 }
 
 fn names_the_helper_and_the_lowest_index(_: Target) -> Outcome {
     let fault = fault(nested::map(0..100_000));
-    assert_eq!((fault.kind(), fault.line(), fault.element()), (FaultKind::IndexOutOfBounds, LOOK_UP, Some(2)));
+    assert_eq!(
+        (fault.kind(), fault.line(), fault.element()),
+        (FaultKind::IndexOutOfBounds, LOOK_UP, Some(2))
+    );
     assert_eq!((fault.index(), fault.length()), (Some(3), Some(3)));
     Ok(())
 }
@@ -141,7 +150,10 @@ pub fn others(suite: &mut Suite) {
         Ok(())
     });
     suite.with_host_compiler("faults::prints", || {
-        assert_eq!(printed_on_host::<chatty, f32, f32>(0.25)?, PRINTED.lines().take(1).collect::<Vec<_>>());
+        assert_eq!(
+            printed_on_host::<chatty, f32, f32>(0.25)?,
+            PRINTED.lines().take(1).collect::<Vec<_>>()
+        );
         Ok(())
     });
 }

@@ -199,7 +199,9 @@ signed!(of_i8 i8, of_i16 i16, of_i32 i32, of_i64 i64, of_isize isize);
 unsigned!(of_u8 u8, of_u16 u16, of_u32 u32, of_u64 u64, of_usize usize);
 
 pub fn register(suite: &mut Suite) {
-    let signed = [of_i8::register, of_i16::register, of_i32::register, of_i64::register, of_isize::register];
-    let unsigned = [of_u8::register, of_u16::register, of_u32::register, of_u64::register, of_usize::register];
+    let signed =
+        [of_i8::register, of_i16::register, of_i32::register, of_i64::register, of_isize::register];
+    let unsigned =
+        [of_u8::register, of_u16::register, of_u32::register, of_u64::register, of_usize::register];
     signed.into_iter().chain(unsigned).for_each(|register: fn(&mut Suite)| register(suite));
 }

@@ -112,8 +112,14 @@ impl Source for Generator {
     }
 }
 
-const SAMPLE: Particle =
-    Particle { alive: true, mass: 0.1, kind: Kind::Anti, cell: (1, 2, 3), r#struct: [4, 5, 6], at: Vec3::UP };
+const SAMPLE: Particle = Particle {
+    alive: true,
+    mass: 0.1,
+    kind: Kind::Anti,
+    cell: (1, 2, 3),
+    r#struct: [4, 5, 6],
+    at: Vec3::UP,
+};
 const SAMPLES: [Particle; 2] = [SAMPLE, Particle { kind: Kind::Photon, mass: f64::NAN, ..SAMPLE }];
 const RAGGED: [&[i64]; 2] = [&[i64::MIN, -1], &[]];
 const MAYBE: (Option<Complex<f32>>, &i32) = (Some(Complex::new(f32::INFINITY, -0.0)), &i32::MIN);
@@ -121,14 +127,20 @@ static PRIMES: [[u8; 2]; 2] = [[2, 3], [5, 7]];
 
 impl Edges for Vec3 {
     fn edges() -> Vec<Self> {
-        edges::<[i8; 3]>().into_iter().map(|[x, y, z]| Self::new(x.into(), y.into(), f32::from(z) / 3.0)).collect()
+        edges::<[i8; 3]>()
+            .into_iter()
+            .map(|[x, y, z]| Self::new(x.into(), y.into(), f32::from(z) / 3.0))
+            .collect()
     }
 }
 
 fn particles() -> Vec<(Particle, Aligned)> {
     let kinds = [Kind::Anti, Kind::Photon, Kind::Electron].into_iter().cycle();
     let each = |((at, n), kind): ((Vec3, u8), Kind)| {
-        (Particle { alive: n % 2 == 0, kind, cell: (n, 9, 1), at, ..SAMPLE }, Aligned(n, Complex::new(1.5, n.into())))
+        (
+            Particle { alive: n % 2 == 0, kind, cell: (n, 9, 1), at, ..SAMPLE },
+            Aligned(n, Complex::new(1.5, n.into())),
+        )
     };
     edges().into_iter().zip(0..).zip(kinds).map(each).collect()
 }

@@ -108,7 +108,11 @@ impl Suite {
     }
 
     /// A case that needs the host's C++ compiler.
-    pub fn with_host_compiler(&mut self, name: &str, case: impl FnOnce() -> Outcome + Send + 'static) {
+    pub fn with_host_compiler(
+        &mut self,
+        name: &str,
+        case: impl FnOnce() -> Outcome + Send + 'static,
+    ) {
         self.add(format!("{name}::host"), Needs::HostCompiler, case);
     }
 

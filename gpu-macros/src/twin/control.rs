@@ -86,7 +86,7 @@ impl Emitter<'_> {
             Kind::Break(name, value) => {
                 let (name, value) = (label(*name), value.as_ref().map(|value| self.value(value)));
                 let value = value.into_iter();
- quote_spanned!(span=> break #name #((#value))*)
+                quote_spanned!(span=> break #name #((#value))*)
             }
             Kind::Continue(name) => {
                 let name = label(*name);

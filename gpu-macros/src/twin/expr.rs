@@ -174,7 +174,11 @@ impl Emitter<'_> {
             }
             Kind::CallClosure(closure, args) => {
                 let (closure, args) = (self.place(closure).tokens, self.values(args));
-                unless_fault(span, quote_spanned!(span=> #closure(#(#args),*)), hidden("fault", span).into_token_stream())
+                unless_fault(
+                    span,
+                    quote_spanned!(span=> #closure(#(#args),*)),
+                    hidden("fault", span).into_token_stream(),
+                )
             }
             Kind::Print(message) => {
                 let text = self.message(message);
