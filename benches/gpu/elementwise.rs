@@ -1,25 +1,14 @@
-//! The GPU workloads. Prints a line `name<TAB>milliseconds` for each, which `compare.py` reads.
-//!
-//! Arguments select workloads by name. Each result is checked against the plain function.
+//! `#[vectorize]` functions on device arrays.
 
-#[allow(dead_code)]
-#[path = "../tests/support/random.rs"]
-mod random;
-
-use std::time::{Duration, Instant};
-
-use gpu_runtime::ndarray::{Array, Array1, Dimension, ShapeBuilder, Zip};
+use gpu_runtime::Error;
+use gpu_runtime::ndarray::{Array1, Zip};
 use gpu_runtime::prelude::*;
-use gpu_runtime::{DeviceType, Error};
-use random::Random;
 
-const GPU: Target = Target::Gpu;
+use crate::support::{GPU, Workload, data, narrow, time};
+
 const SIDE: usize = 16_384;
 
-/// Returns milliseconds.
-type Workload = fn() -> Result<f64, Error>;
-
-const WORKLOADS: &[(&str, Workload)] = &[
+pub const WORKLOADS: &[Workload] = &[
     ("copy", copy),
     ("axpy", run_axpy),
     ("absdiff", run_absdiff),
@@ -32,50 +21,6 @@ const WORKLOADS: &[(&str, Workload)] = &[
     ("small_calls", small_calls),
 ];
 
-fn main() -> Result<(), Error> {
-    GPU.check()?;
-    let wanted: Vec<_> = std::env::args().skip(1).filter(|it| !it.starts_with('-')).collect();
-    for (name, workload) in WORKLOADS {
-        if wanted.is_empty() || wanted.iter().any(|it| it == name) {
-            println!("{name}\t{:.4}", workload()?);
-        }
-    }
-    Ok(())
-}
-
-/// The median wall time of `call` and a synchronise, after a warm-up. `peers.py` does the same.
-fn time(mut call: impl FnMut() -> Result<(), Error>) -> Result<f64, Error> {
-    let mut once = || {
-        let start = Instant::now();
-        call().and_then(|()| GPU.synchronize()).map(|()| start.elapsed())
-    };
-    once()?;
-    let (mut times, start) = (Vec::new(), Instant::now());
-    while times.is_empty() || (times.len() < 100 && start.elapsed() < Duration::from_millis(500)) {
-        times.push(once()?);
-    }
-    times.sort();
-    Ok(times[times.len() / 2].as_secs_f64() * 1e3)
-}
-
-type Both<T, D> = (Array<T, D>, DeviceArray<T, D>);
-
-/// Random elements in [-5, 5] after `convert`, on the host and on the GPU.
-fn data<T: DeviceType, D: Dimension>(
-    seed: u64,
-    shape: impl ShapeBuilder<Dim = D>,
-    convert: impl Fn(f64) -> T,
-) -> Result<Both<T, D>, Error> {
-    let mut random = Random::new(seed);
-    let host = Array::from_shape_simple_fn(shape, || convert(random.between(-5.0, 5.0)));
-    let device = DeviceArray::from_host(GPU, &host)?;
-    Ok((host, device))
-}
-
-fn narrow(x: f64) -> f32 {
-    x as f32
-}
-
 fn copy() -> Result<f64, Error> {
     let ((x, dx), mut out) = (data(1, 1 << 28, narrow)?, DeviceArray::zeros(GPU, 1 << 28)?);
     let time = time(|| out.assign(&dx))?;
@@ -84,7 +29,7 @@ fn copy() -> Result<f64, Error> {
 }
 
 #[vectorize]
-fn axpy(a: f32, x: f32, y: f32) -> f32 {
+pub fn axpy(a: f32, x: f32, y: f32) -> f32 {
     a * x + y
 }
 
@@ -111,7 +56,7 @@ fn run_absdiff() -> Result<f64, Error> {
 }
 
 #[vectorize(T = [f32, f64])]
-fn sinc<T>(x: T) -> T {
+pub fn sinc<T>(x: T) -> T {
     let t = x * std::f64::consts::PI as T;
     if x == 0.0 { 1.0 } else { t.sin() / t }
 }
@@ -142,7 +87,7 @@ macro_rules! mandel {
     (#[$attribute:meta] $name:ident, $workload:ident, $tolerance:literal) => {
         #[$attribute]
         #[allow(clippy::too_many_arguments)]
-        fn $name(
+        pub fn $name(
             tid: u32, min_x: f32, max_x: f32, min_y: f32, max_y: f32, width: u32, height: u32,
             iters: u32,
         ) -> u8 {

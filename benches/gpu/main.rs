@@ -1,0 +1,22 @@
+//! Our side of the benchmark. Prints a line `name<TAB>milliseconds` for each workload, which
+//! `compare.py` reads.
+//!
+//! Arguments select workloads by name. Each result is checked against the plain function.
+
+mod elementwise;
+mod support;
+
+#[rustfmt::skip]
+const AREAS: &[&[support::Workload]] = &[
+    elementwise::WORKLOADS,
+];
+
+fn main() -> Result<(), gpu_runtime::Error> {
+    let wanted: Vec<_> = std::env::args().skip(1).filter(|it| !it.starts_with('-')).collect();
+    for (name, workload) in AREAS.iter().copied().flatten() {
+        if wanted.is_empty() || wanted.iter().any(|it| it == name) {
+            println!("{name}\t{:.6}", workload()?);
+        }
+    }
+    Ok(())
+}
