@@ -85,6 +85,18 @@ pub enum Error {
         /// Where the call runs.
         runs_on: Target,
     },
+    /// A launch asks for more than the device or the kernel allows.
+    #[non_exhaustive]
+    LaunchLimit {
+        /// The kernel.
+        function: String,
+        /// What is limited, such as "threads in a block".
+        quantity: &'static str,
+        /// How many the launch asks for.
+        requested: usize,
+        /// How many are allowed.
+        limit: usize,
+    },
     /// There is no usable GPU. The text says what is missing and how to get it.
     GpuUnavailable(String),
     /// The function and its helpers could not be put together.
@@ -151,6 +163,9 @@ impl fmt::Display for Error {
                 "{function}: `{argument}` lives on {lives_on}, but the call runs on {runs_on}; \
                  move it with `to_host` and `DeviceArray::from_host`"
             ),
+            Self::LaunchLimit { function, quantity, requested, limit } => {
+                write!(f, "{function}: the launch has {requested} {quantity}; the limit is {limit}")
+            }
             Self::GpuUnavailable(reason) => write!(f, "the gpu target is unavailable: {reason}"),
             Self::Link(error) => error.fmt(f),
             Self::Compile { log } => write!(f, "NVRTC could not compile the kernel:\n{log}"),

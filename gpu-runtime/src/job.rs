@@ -3,6 +3,7 @@
 use std::alloc::Layout;
 
 use crate::lang::Program;
+use crate::plan::shape::Shape;
 use crate::plan::{Extent, Plan, Positions};
 use crate::{Target, cpu, cuda};
 
@@ -35,6 +36,18 @@ impl<'a> Raw<'a> {
 
     pub(crate) fn shape(&self) -> &[usize] {
         self.extent.shape()
+    }
+
+    /// Its shape, but at most 1 on each axis along which it repeats one element.
+    pub(crate) fn distinct_shape(&self) -> Shape {
+        let distinct = |(&len, &stride): (&usize, _)| if stride == 0 { len.min(1) } else { len };
+        self.shape().iter().zip(self.extent.strides()).map(distinct).collect()
+    }
+
+    /// How much of it lies in host memory.
+    pub(crate) fn host_bytes(&self) -> u128 {
+        let Place::Host(_) = self.place else { return 0 };
+        self.distinct_shape().iter().product::<usize>() as u128 * self.element.size() as u128
     }
 
     pub(crate) fn pending(&self) -> Option<&'a cuda::Pending> {

@@ -17,9 +17,11 @@ pub mod lang;
 mod map;
 mod math;
 mod operand;
+mod placement;
 mod plan;
 pub mod prelude;
 pub mod special;
+mod stream;
 mod target;
 
 use gpu_macros::library;
@@ -33,6 +35,7 @@ pub use error::Error;
 pub use fault::{Fault, FaultKind};
 pub use gpu_macros::{DeviceType, device, vectorize};
 pub use operand::{Operand, Output};
+pub use stream::Stream;
 pub use target::Target;
 pub use {ndarray, num_complex};
 
@@ -47,4 +50,5 @@ pub mod __private {
     pub use crate::map::tuples::InPlace;
     pub use crate::map::{map, map_inplace, map_into};
     pub use crate::operand::form::{Broadcast, Mapped};
+    pub use crate::placement::Placement;
 }

@@ -26,16 +26,16 @@ pub struct Surface {
 
 pub fn methods(surface: &Surface) -> TokenStream {
     let Surface { krate, vis, name, consts, instances, .. } = surface;
-    let const_names = consts.iter().map(|param| &param.ident);
-    let const_names = quote!(<#(#const_names),*>);
-    let consts = consts.iter().map(|ConstParam { ident, ty, .. }| quote!(const #ident: #ty));
-    let consts = quote!(<#(#consts),*>);
-    let function = quote!(#name #const_names);
+    let const_names: Vec<_> = consts.iter().map(|param| &param.ident).collect();
+    let consts: Vec<_> =
+        consts.iter().map(|ConstParam { ident, ty, .. }| quote!(const #ident: #ty)).collect();
+    let (const_names, consts) = (quote!(#(#const_names),*), quote!(#(#consts),*));
+    let function = quote!(#name<#const_names>);
     let builder = format_ident!("{}_on_target", name, span = Span::call_site());
 
-    let option = quote!(::core::option::Option);
-    let plain = calls(surface, &function, &quote!(), &quote!(#option::None));
-    let targeted = calls(surface, &function, &quote!(self,), &quote!(#option::Some(self.0)));
+    let placement = quote!(#krate::__private::Placement);
+    let plain = calls(surface, &function, &quote!(), &quote!(#placement::ANYWHERE));
+    let targeted = calls(surface, &function, &quote!(self,), &quote!(self.0));
     let instances = instances.iter().map(|(arguments, results)| {
         quote!(#krate::__private::Instance::of::<Self, (#(#arguments,)*), (#(#results,)*)>())
     });
@@ -45,19 +45,26 @@ pub fn methods(surface: &Surface) -> TokenStream {
             unreachable_pub, clippy::all, clippy::pedantic, clippy::nursery
         )]
         const _: () = {
-            /// The function, with a target for its calls.
+            /// The function, with a target and perhaps a stream for its calls.
             #[derive(::core::clone::Clone, ::core::marker::Copy, ::core::fmt::Debug)]
             #[must_use]
-            #vis struct #builder #consts (#krate::Target);
+            #vis struct #builder<'s, #consts>(#placement<'s>);
 
-            impl #consts #builder #const_names { #targeted }
+            impl<#consts> #builder<'_, #const_names> {
+                #targeted
 
-            impl #consts #function {
+                /// Queues the calls on `stream`.
+                #vis fn stream<'s>(self, stream: &'s #krate::Stream) -> #builder<'s, #const_names> {
+                    #builder(self.0.stream(stream))
+                }
+            }
+
+            impl<#consts> #function {
                 #plain
 
                 /// Gives `map` and its kin for this target.
-                #vis fn on(target: #krate::Target) -> #builder #const_names {
-                    #builder(target)
+                #vis fn on(target: #krate::Target) -> #builder<'static, #const_names> {
+                    #builder(#placement::on(target))
                 }
 
                 /// The CUDA C of each instance, with its kernel for contiguous arrays.
@@ -69,12 +76,12 @@ pub fn methods(surface: &Surface) -> TokenStream {
     }
 }
 
-/// The three ways to call `function`, each with `receiver`, on the `Option` that `target` gives.
+/// The three ways to call `function`, each with `receiver`, at `placement`.
 fn calls(
     surface: &Surface,
     function: &TokenStream,
     receiver: &TokenStream,
-    target: &TokenStream,
+    placement: &TokenStream,
 ) -> TokenStream {
     let Surface { krate, vis, types, params, results, tuple, .. } = surface;
     let private = quote!(#krate::__private);
@@ -117,7 +124,7 @@ fn calls(
         ) -> #result<#arrays, #krate::Error>
         where #bounds #forms: #private::Broadcast
         {
-            #result::Ok(#private::map::<#function, #args, #outs, _>(#target, (#(#names,)*))? #field)
+            #result::Ok(#private::map::<#function, #args, #outs, _>(#placement, (#(#names,)*))? #field)
         }
 
         /// Like `map`, but into existing arrays, which come last.
@@ -127,7 +134,7 @@ fn calls(
         where #bounds
         {
             #private::map_into::<#function, #args, #outs>(
-                #target, (#(#names,)*), (#(#output_names,)*)
+                #placement, (#(#names,)*), (#(#output_names,)*)
             )
         }
 
@@ -139,7 +146,7 @@ fn calls(
         ) -> #result<(), #krate::Error>
         where #bounds
         {
-            #private::map_inplace::<#function, #args, #outs>(#target, (#(#names,)*))
+            #private::map_inplace::<#function, #args, #outs>(#placement, (#(#names,)*))
         }
     }
 }

@@ -4,6 +4,7 @@ use std::alloc::Layout;
 
 use crate::host_memory::HostBlock;
 use crate::job::{Place, Raw};
+use crate::placement::Backend;
 use crate::plan::Extent;
 use crate::{Error, Target, cuda};
 
@@ -17,21 +18,17 @@ enum Memory {
 }
 
 impl Buffer {
-    pub(crate) fn uninit(target: Target, element: Layout, len: usize) -> Result<Self, Error> {
-        Ok(Self(match settle(target) {
-            Target::Gpu => Memory::Gpu(cuda::Device::first()?.allocate(element, len)?),
-            target => Memory::Host(HostBlock::uninit(element, len)?, target),
+    pub(crate) fn uninit(home: Backend, element: Layout, len: usize) -> Result<Self, Error> {
+        Ok(Self(match home {
+            Backend::Gpu(queue) => Memory::Gpu(queue.allocate(element, len)?),
+            Backend::Host(_) => Memory::Host(HostBlock::uninit(element, len)?, home.target()),
         }))
     }
 
-    pub(crate) fn zeroed(target: Target, element: Layout, len: usize) -> Result<Self, Error> {
-        Ok(Self(match settle(target) {
-            Target::Gpu => {
-                let allocation = cuda::Device::first()?.allocate(element, len)?;
-                allocation.zero()?;
-                Memory::Gpu(allocation)
-            }
-            target => Memory::Host(HostBlock::zeroed(element, len)?, target),
+    pub(crate) fn zeroed(home: Backend, element: Layout, len: usize) -> Result<Self, Error> {
+        Ok(Self(match home {
+            Backend::Gpu(queue) => Memory::Gpu(queue.allocate_zeroed(element, len)?),
+            Backend::Host(_) => Memory::Host(HostBlock::zeroed(element, len)?, home.target()),
         }))
     }
 
@@ -63,13 +60,5 @@ impl Buffer {
             Memory::Host(block, _) => unsafe { block.into_vec(len) },
             Memory::Gpu(_) => unreachable!("a host result in GPU memory"),
         }
-    }
-}
-
-fn settle(target: Target) -> Target {
-    match target {
-        Target::Auto if Target::Gpu.is_available() => Target::Gpu,
-        Target::Auto => Target::Parallel,
-        target => target,
     }
 }

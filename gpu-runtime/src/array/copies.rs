@@ -8,6 +8,7 @@ use super::{Buffer, DeviceArray, DeviceArrayBase, Storage, StorageMut};
 use crate::job::Raw;
 use crate::map::call::Call;
 use crate::operand::form::{Device, Form, Host};
+use crate::placement::Backend;
 use crate::plan::shape;
 use crate::{DeviceType, Error, Operand, Output, Target};
 
@@ -18,7 +19,8 @@ impl<T: DeviceType, D: Dimension> DeviceArray<T, D> {
         source: impl Operand<T, Form = Host<D>>,
     ) -> Result<Self, Error> {
         let source = source.raw();
-        let buffer = Buffer::uninit(target, source.element, shape::checked_len(source.shape())?)?;
+        let len = shape::checked_len(source.shape())?;
+        let buffer = Buffer::uninit(Backend::of(target)?, source.element, len)?;
         // SAFETY: the copy below initialises every element, or else the array is dropped.
         let array = unsafe { Self::from_buffer(buffer, shape::dimension(source.shape())) };
         // SAFETY: both hold `T`, and nothing else knows the new array.

@@ -16,6 +16,7 @@ pub use buffer::Buffer;
 pub use storage::{Borrowed, BorrowedMut, Owned, Storage, StorageMut};
 
 use crate::job::Raw;
+use crate::placement::Backend;
 use crate::plan::{Extent, shape};
 use crate::{DeviceType, Error, Target};
 use geometry::Geometry;
@@ -79,7 +80,8 @@ impl<T: DeviceType, D: Dimension> DeviceArray<T, D> {
     /// A C-order array of zeros.
     pub fn zeros(target: Target, shape: impl IntoDimension<Dim = D>) -> Result<Self, Error> {
         let dim = shape.into_dimension();
-        let buffer = Buffer::zeroed(target, Layout::new::<T>(), shape::checked_len(dim.slice())?)?;
+        let len = shape::checked_len(dim.slice())?;
+        let buffer = Buffer::zeroed(Backend::of(target)?, Layout::new::<T>(), len)?;
         // SAFETY: a `DeviceType` is valid when zeroed.
         Ok(unsafe { Self::from_buffer(buffer, dim) })
     }

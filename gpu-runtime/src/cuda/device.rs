@@ -1,19 +1,17 @@
 //! One GPU, with its context, stream, memory pool and compiled kernels.
 
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::c_int;
 use std::ptr::null_mut;
 use std::sync::OnceLock;
 
 use cudarc::driver::sys::{
-    self, CUdevice_attribute as Attribute, CUfunction_attribute, CUmemPool_attribute,
-    CUstream_flags,
+    self, CUdevice_attribute as Attribute, CUmemPool_attribute, CUstream_flags,
 };
 
 use super::driver::{self, Version, cu};
-use super::map::Kernels;
+use super::kernel::Kernels;
 use super::nvrtc::Compiler;
-use super::pending;
-use super::reports::Reports;
+use super::{Limits, Queue, pending};
 use crate::Error;
 
 type Opened = Result<Device, Error>;
@@ -30,32 +28,20 @@ pub(crate) struct Device {
     /// The primary context, which other CUDA libraries in the process share.
     context: sys::CUcontext,
     /// All work is queued here, which is what orders it between threads.
-    pub(super) stream: sys::CUstream,
+    stream: sys::CUstream,
+    queue: OnceLock<Queue>,
     /// Absent where the device has no stream-ordered allocator.
     pub(super) pool: Option<sys::CUmemoryPool>,
     pub(super) total_bytes: usize,
-    pub(super) multiprocessors: usize,
+    pub(crate) limits: Limits,
     pub(super) compiler: Compiler,
     pub(super) kernels: Kernels,
-    pub(super) reports: Reports,
 }
 
 // SAFETY: the driver's handles may be used from any thread that has bound their context.
 unsafe impl Send for Device {}
 // SAFETY: as above; the driver locks them itself.
 unsafe impl Sync for Device {}
-
-/// A loaded kernel. It is never unloaded.
-#[derive(Clone, Copy)]
-pub(super) struct Function {
-    handle: sys::CUfunction,
-    pub(super) max_threads: usize,
-}
-
-// SAFETY: as for `Device`.
-unsafe impl Send for Function {}
-// SAFETY: as for `Device`.
-unsafe impl Sync for Function {}
 
 impl Device {
     /// The device of `Target::Gpu`.
@@ -90,8 +76,7 @@ impl Device {
             minor: attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
         };
         let compiler = Compiler::find(driver, capability)?;
-        let multiprocessors =
-            attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize;
+        let limits = Limits::ask(attribute)?;
         let has_pool = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0;
 
         let (mut context, mut stream, mut pool) = (null_mut(), null_mut(), null_mut());
@@ -111,8 +96,13 @@ impl Device {
             }
         }
         let pool = has_pool.then_some(pool);
-        let (kernels, reports) = (Kernels::default(), Reports::default());
-        Ok(Self { context, stream, pool, total_bytes, multiprocessors, compiler, kernels, reports })
+        let (queue, kernels) = (OnceLock::new(), Kernels::default());
+        Ok(Self { context, stream, queue, pool, total_bytes, limits, compiler, kernels })
+    }
+
+    /// The queue of calls that name no stream.
+    pub(crate) fn queue(&'static self) -> &'static Queue {
+        self.queue.get_or_init(|| Queue::new(self, self.stream))
     }
 
     /// Makes the device current on this thread, as every other call to the driver needs.
@@ -129,56 +119,10 @@ impl Device {
     }
 
     /// Waits, then reports a fault of this thread's that no array carries any more.
-    pub(crate) fn synchronize(&self) -> Result<(), Error> {
+    pub(crate) fn synchronize(&'static self) -> Result<(), Error> {
         self.wait()?;
-        self.reports.harvest()?;
+        self.queue().harvest()?;
         Ok(pending::take_orphan()?)
-    }
-
-    /// Loads the kernel `name` from what [`Compiler`] made.
-    pub(super) fn load(&self, image: &[u8], name: &CStr) -> Result<Function, Error> {
-        self.bind()?;
-        let (mut module, mut handle, mut max_threads) = (null_mut(), null_mut(), 0);
-        let limit = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
-        // SAFETY: the image is NVRTC's, and each other pointer is to a live local.
-        unsafe {
-            self.retry_after_trim(|| cu!(cuModuleLoadData(&mut module, image.as_ptr().cast())))?;
-            cu!(cuModuleGetFunction(&mut handle, module, name.as_ptr()))?;
-            cu!(cuFuncGetAttribute(&mut max_threads, limit, handle))?;
-        }
-        Ok(Function { handle, max_threads: max_threads as usize })
-    }
-
-    /// Queues a one-dimensional launch.
-    ///
-    /// # Safety
-    ///
-    /// `arguments` points at a value for each parameter, with which the kernel stays inside memory
-    /// that it may use.
-    pub(super) unsafe fn launch(
-        &self,
-        function: Function,
-        (blocks, threads): (u32, u32),
-        arguments: &mut [*mut c_void],
-    ) -> Result<(), Error> {
-        self.bind()?;
-        let (kernel, stream, arguments) = (function.handle, self.stream, arguments.as_mut_ptr());
-        // SAFETY: the caller vouches for the arguments, which the driver copies at once.
-        self.retry_after_trim(|| unsafe {
-            cu!(cuLaunchKernel(
-                kernel,
-                blocks,
-                1,
-                1,
-                threads,
-                1,
-                1,
-                0,
-                stream,
-                arguments,
-                null_mut()
-            ))
-        })
     }
 
     /// The pool keeps what it has freed, which may be just what the driver now lacks.

@@ -4,10 +4,11 @@ use std::alloc::Layout;
 
 use cudarc::driver::sys;
 
-use super::Device;
 use super::driver::{self, cu};
-use super::pending::Pending;
+use super::{Device, Pending, Queue};
 use crate::Error;
+use crate::job::{Place, Raw};
+use crate::plan::Extent;
 
 /// Untyped device memory, aligned to 256 bytes. It is freed after the work queued before its drop.
 pub(crate) struct Allocation {
@@ -25,22 +26,18 @@ unsafe impl Send for Allocation {}
 // SAFETY: as above.
 unsafe impl Sync for Allocation {}
 
-impl Device {
+impl Queue {
     /// Uninitialised room for `len` elements.
-    pub(crate) fn allocate(
-        &'static self,
-        element: Layout,
-        len: usize,
-    ) -> Result<Allocation, Error> {
-        self.bind()?;
+    pub(crate) fn allocate(&self, element: Layout, len: usize) -> Result<Allocation, Error> {
+        self.device.bind()?;
         let wanted = element.size() as u128 * len as u128;
-        if wanted > self.total_bytes as u128 {
+        if wanted > self.device.total_bytes as u128 {
             return Err(self.out_of_memory(wanted));
         }
         let (bytes, mut address) = (wanted as usize, 0);
         // SAFETY: the context is bound, and the pool and stream are never destroyed.
-        let outcome = self.retry_after_trim(|| unsafe {
-            match self.pool {
+        let outcome = self.device.retry_after_trim(|| unsafe {
+            match self.device.pool {
                 _ if bytes == 0 => Ok(()),
                 Some(pool) => cu!(cuMemAllocFromPoolAsync(&mut address, bytes, pool, self.stream)),
                 None => cu!(cuMemAlloc_v2(&mut address, bytes)),
@@ -51,9 +48,25 @@ impl Device {
             Err(error) => Err(error),
             Ok(()) => {
                 let pending = Pending::default();
-                Ok(Allocation { device: self, stream: self.stream, address, bytes, pending })
+                Ok(Allocation { device: self.device, stream: self.stream, address, bytes, pending })
             }
         }
+    }
+
+    /// Room for `len` elements, with a fill of zeros queued.
+    pub(crate) fn allocate_zeroed(&self, element: Layout, len: usize) -> Result<Allocation, Error> {
+        let memory = self.allocate(element, len)?;
+        // SAFETY: this is the allocation's own range.
+        unsafe { self.zero(memory.address, memory.bytes) }?;
+        Ok(memory)
+    }
+
+    /// The first `bytes` of memory that only this queue uses, after the work queued so far.
+    pub(super) fn read(&self, memory: &Allocation, bytes: usize) -> Result<Vec<u8>, Error> {
+        let mut copy = vec![0; bytes.min(memory.bytes)];
+        // SAFETY: the length fits both sides.
+        unsafe { self.download(memory.address, copy.as_mut_ptr(), copy.len()) }?;
+        Ok(copy)
     }
 
     fn out_of_memory(&self, bytes: u128) -> Error {
@@ -74,7 +87,10 @@ impl Device {
         to: u64,
         bytes: usize,
     ) -> Result<(), Error> {
-        self.bind()?;
+        if bytes == 0 {
+            return Ok(());
+        }
+        self.device.bind()?;
         // SAFETY: the caller vouches for both ranges, and the wait ends the borrow.
         unsafe { cu!(cuMemcpyHtoDAsync_v2(to, from.cast(), bytes, self.stream)) }?;
         self.wait()
@@ -91,7 +107,10 @@ impl Device {
         to: *mut u8,
         bytes: usize,
     ) -> Result<(), Error> {
-        self.bind()?;
+        if bytes == 0 {
+            return Ok(());
+        }
+        self.device.bind()?;
         // SAFETY: the caller vouches for both ranges, and the wait ends the borrow.
         unsafe { cu!(cuMemcpyDtoHAsync_v2(to.cast(), from, bytes, self.stream)) }?;
         self.wait()
@@ -106,7 +125,7 @@ impl Device {
         if bytes == 0 {
             return Ok(());
         }
-        self.bind()?;
+        self.device.bind()?;
         // SAFETY: the caller vouches for the range.
         unsafe { cu!(cuMemsetD8Async(to, 0, bytes, self.stream)) }
     }
@@ -117,7 +136,7 @@ impl Device {
     ///
     /// `bytes` can be read at `from` and written at `to`, and the ranges do not overlap.
     pub(super) unsafe fn copy(&self, from: u64, to: u64, bytes: usize) -> Result<(), Error> {
-        self.bind()?;
+        self.device.bind()?;
         // SAFETY: the caller vouches for both ranges.
         unsafe { cu!(cuMemcpyDtoDAsync_v2(to, from, bytes, self.stream)) }
     }
@@ -128,18 +147,9 @@ impl Allocation {
         self.address
     }
 
-    /// Queues a fill with zeros.
-    pub(crate) fn zero(&self) -> Result<(), Error> {
-        // SAFETY: this is the allocation's own range.
-        unsafe { self.device.zero(self.address, self.bytes) }
-    }
-
-    /// The first `bytes`, after the work queued so far.
-    pub(super) fn read(&self, bytes: usize) -> Result<Vec<u8>, Error> {
-        let mut copy = vec![0; bytes.min(self.bytes)];
-        // SAFETY: the length fits both sides.
-        unsafe { self.device.download(self.address, copy.as_mut_ptr(), copy.len()) }?;
-        Ok(copy)
+    /// Describes an array that starts at the first byte.
+    pub(crate) fn raw<'a>(&'a self, extent: Extent<'a>, element: Layout) -> Raw<'a> {
+        Raw { extent, element, place: Place::Gpu(&self.pending, self.address), home: None }
     }
 }
 

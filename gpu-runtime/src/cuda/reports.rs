@@ -4,7 +4,7 @@ use std::alloc::Layout;
 use std::sync::{Arc, Mutex};
 
 use super::pending::{Ticket, lock};
-use super::{Allocation, Device};
+use super::{Allocation, Queue};
 use crate::Error;
 use crate::lang::{Program, REPORT_BYTES};
 
@@ -22,25 +22,24 @@ struct Slab {
     taken: Vec<(&'static Program, Arc<Ticket>)>,
 }
 
-impl Reports {
+impl Queue {
     /// Calls `launch` with the address of a zeroed report. The lock is held meanwhile, so a harvest
     /// never reads a slot whose launch is not yet queued.
-    pub(super) fn with_slot(
+    pub(super) fn with_report(
         &self,
-        device: &'static Device,
         program: &'static Program,
         launch: impl FnOnce(u64) -> Result<(), Error>,
     ) -> Result<Arc<Ticket>, Error> {
         if program.prints() {
-            return printing(device, program, launch);
+            return printing(self, program, launch);
         }
-        let mut slab = lock(&self.0);
+        let mut slab = lock(&self.reports.0);
         if slab.taken.len() == SLOTS {
-            slab.harvest()?;
+            slab.harvest(self)?;
         }
         let start = match &slab.memory {
             Some(memory) => memory.address(),
-            None => slab.memory.insert(zeroed(device, SLOTS * SLOT_BYTES)?).address(),
+            None => slab.memory.insert(zeroed(self, SLOTS * SLOT_BYTES)?).address(),
         };
         launch(start + (slab.taken.len() * SLOT_BYTES) as u64)?;
         let ticket = Ticket::new();
@@ -50,18 +49,19 @@ impl Reports {
 
     /// Resolves every ticket so far, waiting for their launches.
     pub(super) fn harvest(&self) -> Result<(), Error> {
-        lock(&self.0).harvest()
+        lock(&self.reports.0).harvest(self)
     }
 }
 
 impl Slab {
-    fn harvest(&mut self) -> Result<(), Error> {
+    fn harvest(&mut self, queue: &Queue) -> Result<(), Error> {
         let Some(memory) = self.memory.as_ref().filter(|_| !self.taken.is_empty()) else {
             return Ok(());
         };
-        let reports = memory.read(self.taken.len() * SLOT_BYTES)?;
+        let reports = queue.read(memory, self.taken.len() * SLOT_BYTES)?;
         if reports.iter().any(|&byte| byte != 0) {
-            memory.zero()?;
+            // SAFETY: these bytes were just read, and no queued launch uses them.
+            unsafe { queue.zero(memory.address(), reports.len()) }?;
         }
         for ((program, ticket), report) in self.taken.drain(..).zip(reports.chunks(SLOT_BYTES)) {
             ticket.resolve(program.read_report(&report[..REPORT_BYTES]));
@@ -72,19 +72,17 @@ impl Slab {
 
 /// A launch that prints has a large report of its own, and is awaited so that its lines appear now.
 fn printing(
-    device: &'static Device,
+    queue: &Queue,
     program: &Program,
     launch: impl FnOnce(u64) -> Result<(), Error>,
 ) -> Result<Arc<Ticket>, Error> {
-    let memory = zeroed(device, program.report_bytes())?;
+    let memory = zeroed(queue, program.report_bytes())?;
     launch(memory.address())?;
     let ticket = Ticket::new();
-    ticket.resolve(program.read_report(&memory.read(program.report_bytes())?));
+    ticket.resolve(program.read_report(&queue.read(&memory, program.report_bytes())?));
     Ok(ticket)
 }
 
-fn zeroed(device: &'static Device, bytes: usize) -> Result<Allocation, Error> {
-    let memory = device.allocate(Layout::new::<u8>(), bytes)?;
-    memory.zero()?;
-    Ok(memory)
+fn zeroed(queue: &Queue, bytes: usize) -> Result<Allocation, Error> {
+    queue.allocate_zeroed(Layout::new::<u8>(), bytes)
 }

@@ -1,4 +1,4 @@
-//! A vectorised function as a back end sees it.
+//! An annotated function as a back end sees it.
 
 use std::any::{TypeId, type_name};
 use std::collections::HashMap;
@@ -73,13 +73,32 @@ static PROGRAMS: LazyLock<RwLock<HashMap<TypeId, Linked>>> = LazyLock::new(RwLoc
 impl Program {
     /// Links an instance, once per process.
     pub fn of<F: Elementwise<Args, Outs>, Args: TypeList, Outs: TypeList>() -> Linked {
-        let link = F::Callee::link::<Top>;
-        Self::cached(TypeId::of::<(F, Args, Outs)>(), &F::INFO, link, Args::c_types, Outs::c_types)
+        let (id, info) = (TypeId::of::<(F, Args, Outs)>(), F::INFO);
+        Self::cached(
+            id,
+            info.fastmath,
+            info.tuple,
+            F::Callee::link::<Top>,
+            Args::c_types,
+            Outs::c_types,
+        )
+    }
+
+    /// Links any annotated function, once per process and `id`. `params` and `results` give the C
+    /// types that a kernel around it has to name.
+    pub fn of_callee<C: Callee>(
+        id: TypeId,
+        fastmath: bool,
+        params: fn(&mut Linker) -> Vec<String>,
+        results: fn(&mut Linker) -> Vec<String>,
+    ) -> Linked {
+        Self::cached(id, fastmath, false, C::link::<Top>, params, results)
     }
 
     fn cached(
         id: TypeId,
-        info: &Info,
+        fastmath: bool,
+        tuple: bool,
         link: fn(&mut Linker) -> Spelling,
         params: fn(&mut Linker) -> Vec<String>,
         results: fn(&mut Linker) -> Vec<String>,
@@ -87,18 +106,22 @@ impl Program {
         if let Some(linked) = PROGRAMS.read().unwrap_or_else(PoisonError::into_inner).get(&id) {
             return linked.clone();
         }
-        let mut linker = Linker::new(info.fastmath);
+        let mut linker = Linker::new(fastmath);
         let (params, results) = (params(&mut linker), results(&mut linker));
         let Form::Function { name: entry, .. } = link(&mut linker).form else {
-            unreachable!("a vectorised function is translated")
+            unreachable!("an annotated function is translated")
         };
         let Linker { types, tables, functions, origins, loops, cost, error, .. } = linker;
         let text = format!("{types}namespace user {{\n\n{tables}{functions}}} // namespace user\n");
-        let program =
-            Self { entry, params, results, tuple: info.tuple, text, origins, loops, cost };
+        let program = Self { entry, params, results, tuple, text, origins, loops, cost };
         let mut programs = PROGRAMS.write().unwrap_or_else(PoisonError::into_inner);
         let leak = || error.map_or_else(|| Ok(&*Box::leak(Box::new(program))), Err);
         programs.entry(id).or_insert_with(leak).clone()
+    }
+
+    /// Tells this program from every other of the process.
+    pub fn id(&'static self) -> usize {
+        std::ptr::from_ref(self).addr()
     }
 
     /// The C function, which takes an `rs::Cx{report, element}` and then the arguments.

@@ -6,27 +6,28 @@ use smallvec::SmallVec;
 
 use crate::array::Buffer;
 use crate::job::{Body, Job, Raw};
+use crate::placement::{Backend, Placement};
 use crate::plan::Extent;
 use crate::plan::shape::{self, Shape};
-use crate::{Error, Target, cpu, cuda};
+use crate::{Error, cpu, cuda};
 
 pub(crate) type Buffers = SmallVec<[Buffer; 2]>;
 
 /// A function and the wishes about its target.
-pub(crate) struct Call {
+pub(crate) struct Call<'s> {
     pub(crate) name: &'static str,
     pub(crate) params: &'static [&'static str],
     /// From `target = "..."`.
     pub(crate) attribute: Option<&'static str>,
-    /// From `.on(target)`.
-    pub(crate) target: Option<Target>,
+    pub(crate) placement: Placement<'s>,
     pub(crate) body: Body,
 }
 
-impl Call {
+impl<'s> Call<'s> {
     /// A copy to or from a device array, which decides the target.
     pub(crate) fn copy(name: &'static str) -> Self {
-        Self { name, params: &["source"], attribute: None, target: None, body: Body::Copy }
+        let placement = Placement::ANYWHERE;
+        Self { name, params: &["source"], attribute: None, placement, body: Body::Copy }
     }
 
     /// Computes new C-order arrays: on the host, or if `on_device` where the call runs.
@@ -42,11 +43,10 @@ impl Call {
     ) -> Result<(Shape, Buffers), Error> {
         let shape = self.broadcast(inputs)?;
         let len = shape::checked_len(&shape)?;
-        let target = self.pick_target(inputs, &[], len)?;
-        let home = if on_device { target } else { Target::Cpu };
+        let backend = self.pick(inputs, &[], len)?;
         let mut buffers = Buffers::new();
         for &element in results {
-            buffers.push(Buffer::uninit(home, element, len)?);
+            buffers.push(backend.result(on_device, element, len)?);
         }
         let strides = shape::row_major_strides(&shape);
         let extent = Extent::Axes(&shape, &strides);
@@ -55,7 +55,7 @@ impl Call {
         let (body, in_place) = (self.body, false);
         let job = Job { body, shape: &shape, inputs, outputs: &outputs, in_place, fresh: true };
         // SAFETY: the outputs are new and have the inputs' broadcast shape.
-        unsafe { run(&job, target) }?;
+        unsafe { run(&job, backend) }?;
         drop(outputs);
         Ok((shape, buffers))
     }
@@ -79,10 +79,10 @@ impl Call {
         if let Some(output) = outputs.iter().position(|it| it.shape() != shape) {
             return Err(self.output_mismatch(output, outputs[output].shape(), shape));
         }
-        let target = self.pick_target(inputs, outputs, shape::checked_len(shape)?)?;
+        let backend = self.pick(inputs, outputs, shape::checked_len(shape)?)?;
         let job = Job { body: self.body, shape, inputs, outputs, in_place, fresh: false };
         // SAFETY: the shapes were checked above, and the caller vouches for the rest.
-        unsafe { run(&job, target) }
+        unsafe { run(&job, backend) }
     }
 
     pub(crate) fn output_mismatch(
@@ -103,48 +103,23 @@ impl Call {
         })
     }
 
-    /// Follows [`Target`]'s order of precedence, to a target other than `Auto`.
-    fn pick_target(&self, inputs: &[Raw], outputs: &[Raw], len: usize) -> Result<Target, Error> {
-        let homes = inputs.iter().chain(outputs).map(|operand| operand.home);
-        let home = homes.clone().flatten().reduce(|a, b| if a == Target::Cpu { b } else { a });
-        let target = match (self.target, home) {
-            (None | Some(Target::Auto), Some(home)) => home,
-            (Some(target), _) => target,
-            (None, None) => Target::ambient(self.attribute)?,
-        };
-        for (operand, home) in homes.enumerate() {
-            if let Some(lives_on) = home
-                && (lives_on == Target::Gpu) != (target == Target::Gpu)
-            {
-                let argument = self.params.get(operand).copied().unwrap_or("output");
-                let function = self.name;
-                return Err(Error::WrongTarget { function, argument, lives_on, runs_on: target });
-            }
-        }
-        Ok(if target == Target::Auto { self.auto_target(len) } else { target })
-    }
-
-    /// For host operands, the GPU pays only if there is enough work for each element to outweigh
-    /// its transfer, and enough in all to outweigh starting CUDA.
-    fn auto_target(&self, len: usize) -> Target {
-        const COST_OF_A_TRANSFER: usize = 500;
-        const COST_OF_STARTING: u128 = 1 << 34;
-        let cost = self.body.cost();
-        let pays = cost >= COST_OF_A_TRANSFER && cost as u128 * len as u128 >= COST_OF_STARTING;
-        if pays && Target::Gpu.is_available() { Target::Gpu } else { Target::Parallel }
+    fn pick(&self, inputs: &[Raw], outputs: &[Raw], len: usize) -> Result<Backend<'s>, Error> {
+        let names = self.params.iter().copied().chain(std::iter::repeat("output"));
+        let operations = self.body.cost() as u128 * len as u128;
+        let operands = names.zip(inputs.iter().chain(outputs));
+        self.placement.pick(self.name, self.attribute, operands, operations)
     }
 }
 
 /// # Safety
 ///
-/// The job is valid, and its device arrays can be reached from `target`.
-unsafe fn run(job: &Job, target: Target) -> Result<(), Error> {
+/// The job is valid, and its device arrays can be reached from `backend`.
+pub(crate) unsafe fn run(job: &Job, backend: Backend) -> Result<(), Error> {
     // SAFETY: the contract is the same.
     unsafe {
-        match target {
-            Target::Gpu => cuda::run(cuda::Device::first()?, job),
-            Target::Cpu => cpu::run(job, cpu::Threads::Caller),
-            Target::Parallel | Target::Auto => cpu::run(job, cpu::Threads::Pool),
+        match backend {
+            Backend::Gpu(queue) => cuda::run(queue, job),
+            Backend::Host(threads) => cpu::run(job, threads),
         }
     }
 }

@@ -7,11 +7,12 @@ pub(crate) mod tuples;
 use crate::job::Body;
 use crate::lang::{Elementwise, Program};
 use crate::operand::form::{Broadcast, Form};
-use crate::{Error, Target, cpu};
+use crate::placement::Placement;
+use crate::{Error, cpu};
 use call::Call;
 use tuples::{Elements, Operands, Outputs, Updated};
 
-fn prepare<F, Args, Outs>(target: Option<Target>) -> Result<Call, Error>
+fn prepare<F, Args, Outs>(placement: Placement) -> Result<Call, Error>
 where
     F: Elementwise<Args, Outs>,
     Args: Elements,
@@ -21,7 +22,7 @@ where
         name: F::INFO.name,
         params: F::INFO.params,
         attribute: F::INFO.target,
-        target,
+        placement,
         body: Body::Function {
             program: Program::of::<F, Args, Outs>()?,
             fastmath: F::INFO.fastmath,
@@ -32,7 +33,7 @@ where
 
 /// Maps `F` over `operands` into new arrays.
 pub fn map<F, Args, Outs, O>(
-    target: Option<Target>,
+    placement: Placement,
     operands: O,
 ) -> Result<Outs::Arrays<<O::Forms as Broadcast>::Form>, Error>
 where
@@ -41,7 +42,7 @@ where
     Outs: Elements,
     O: Operands<Args, Forms: Broadcast>,
 {
-    let call = prepare::<F, Args, Outs>(target)?;
+    let call = prepare::<F, Args, Outs>(placement)?;
     let on_device = <O::Forms as Broadcast>::Form::IS_DEVICE;
     // SAFETY: the bounds match the operands and the layouts to the function.
     let (shape, buffers) =
@@ -53,7 +54,7 @@ where
 
 /// Maps `F` over `operands` into `outputs`.
 pub fn map_into<F, Args, Outs>(
-    target: Option<Target>,
+    placement: Placement,
     operands: impl Operands<Args>,
     mut outputs: impl Outputs<Outs>,
 ) -> Result<(), Error>
@@ -62,14 +63,14 @@ where
     Args: Elements,
     Outs: Elements,
 {
-    let call = prepare::<F, Args, Outs>(target)?;
+    let call = prepare::<F, Args, Outs>(placement)?;
     // SAFETY: the bounds match the operands to the function, and the outputs are borrowed mutably.
     unsafe { call.write(operands.raw().as_ref(), outputs.raw_mut().as_ref(), false) }
 }
 
 /// Maps `F` over `operands` into the first of them.
 pub fn map_inplace<F, Args, Outs>(
-    target: Option<Target>,
+    placement: Placement,
     mut operands: impl Updated<Args, Outs>,
 ) -> Result<(), Error>
 where
@@ -77,7 +78,7 @@ where
     Args: Elements,
     Outs: Elements,
 {
-    let call = prepare::<F, Args, Outs>(target)?;
+    let call = prepare::<F, Args, Outs>(placement)?;
     let operands = operands.raw_mut();
     // SAFETY: the bounds match the operands to the function, and the first is borrowed mutably.
     unsafe { call.write(operands.as_ref(), &operands.as_ref()[..1], true) }

@@ -8,6 +8,7 @@ use crate::Error;
 use crate::cuda::map::samples;
 use crate::job::Body;
 use crate::lang::Elementwise;
+use crate::placement::Placement;
 
 /// One instance of a function, with its types erased.
 pub struct Instance {
@@ -18,7 +19,7 @@ pub struct Instance {
 impl Instance {
     /// The instance of `F` for these types.
     pub fn of<F: Elementwise<Args, Outs>, Args: Elements, Outs: Elements>() -> Self {
-        let body = prepare::<F, Args, Outs>(None).map(|call| call.body);
+        let body = prepare::<F, Args, Outs>(Placement::ANYWHERE).map(|call| call.body);
         Self { body, layouts: (Args::LAYOUTS, Outs::LAYOUTS) }
     }
 

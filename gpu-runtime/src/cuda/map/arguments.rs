@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::variant::{Variant, Walk};
 use crate::Error;
+use crate::cuda::Grid;
 use crate::job::{Job, Place};
 use crate::plan::Plan;
 use crate::plan::shape::Shape;
@@ -21,11 +22,10 @@ pub(super) struct Limits {
 }
 
 pub(super) struct Arguments {
-    /// The parameters other than scalars, one after another. The last word is the report.
+    /// The parameters other than scalars, one after another.
     words: SmallVec<[u64; 64]>,
     parameters: SmallVec<[Parameter; 12]>,
-    /// The numbers of blocks and of threads in each.
-    pub(super) grid: (u32, u32),
+    pub(super) grid: Grid,
 }
 
 enum Parameter {
@@ -51,7 +51,7 @@ impl Arguments {
         // An output that long would not fit in any GPU's memory.
         let blocks =
             i32::try_from(blocks).map_err(|_| Error::TooLarge { shape: job.shape.to_vec() })?;
-        let grid = (blocks as u32, threads as u32);
+        let grid = Grid::line(blocks as usize, threads);
         let mut arguments = Self { words: SmallVec::new(), parameters: SmallVec::new(), grid };
 
         // The first coordinate is what is left of the item's number, so it needs no divisor.
@@ -72,7 +72,6 @@ impl Arguments {
             }
         }
         arguments.push(linear(0, plan.position()));
-        arguments.push([0]);
         Ok(arguments)
     }
 
@@ -82,9 +81,7 @@ impl Arguments {
     }
 
     /// A pointer to each parameter, valid until the arguments move.
-    pub(super) fn pointers(&mut self, report: u64) -> SmallVec<[*mut c_void; 12]> {
-        let last = self.words.len() - 1;
-        self.words[last] = report;
+    pub(super) fn pointers(&self) -> SmallVec<[*mut c_void; 12]> {
         let pointer = |parameter: &Parameter| match *parameter {
             Parameter::Words { start } => self.words[start..].as_ptr().cast_mut().cast(),
             Parameter::Value(value) => value.cast_mut().cast(),

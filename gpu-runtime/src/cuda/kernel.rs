@@ -1,0 +1,187 @@
+//! Compiles and loads each kernel once for each device.
+
+use std::any::Any;
+use std::collections::HashMap;
+use std::ffi::CStr;
+use std::hash::Hash;
+use std::ptr::null_mut;
+use std::sync::{Mutex, OnceLock};
+
+use cudarc::driver::sys::{self, CUfunction_attribute::*};
+
+use super::driver::cu;
+use super::pending::lock;
+use super::{Device, Limits};
+use crate::Error;
+use crate::lang::Program;
+
+/// A kernel as text.
+pub(crate) struct Source {
+    /// A complete source file.
+    pub(crate) text: String,
+    /// Of an `extern "C"` kernel in it.
+    pub(crate) name: &'static CStr,
+    pub(crate) fastmath: bool,
+    /// The annotated code in it, if any. The kernel's last parameter is then an `rs::Report*`.
+    pub(crate) program: Option<&'static Program>,
+}
+
+/// A loaded kernel.
+pub(crate) struct Kernel {
+    pub(super) handle: sys::CUfunction,
+    /// Present if it writes a report: it can fault, or it prints.
+    pub(super) reporter: Option<&'static Program>,
+    /// In a block, given its registers and launch bounds.
+    pub(crate) max_threads: usize,
+    /// Of each thread.
+    pub(crate) registers: usize,
+    pub(crate) static_shared_bytes: usize,
+}
+
+// SAFETY: the driver's handles may be used from any thread that has bound their context.
+unsafe impl Send for Kernel {}
+// SAFETY: as above; the driver locks them itself.
+unsafe impl Sync for Kernel {}
+
+/// The size of a launch. Each array is x, y and z.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Grid {
+    pub(crate) blocks: [usize; 3],
+    pub(crate) threads: [usize; 3],
+    /// Dynamic shared memory for each block.
+    pub(crate) shared_bytes: usize,
+}
+
+type Entry = &'static OnceLock<Result<Kernel, Error>>;
+
+/// A device's kernels, in one `HashMap<K, Entry>` for each type of key.
+#[derive(Default)]
+pub(super) struct Kernels(Mutex<Vec<Box<dyn Any + Send>>>);
+
+impl Kernels {
+    fn entry<K: Hash + Eq + Send + 'static>(&self, key: K) -> Entry {
+        let mut maps = lock(&self.0);
+        let known = maps.iter().position(|map| map.is::<HashMap<K, Entry>>());
+        let index = known.unwrap_or_else(|| {
+            maps.push(Box::new(HashMap::<K, Entry>::new()));
+            maps.len() - 1
+        });
+        let map: &mut HashMap<K, Entry> = maps[index].downcast_mut().expect("found by its type");
+        map.entry(key).or_insert_with(|| Box::leak(Box::default()))
+    }
+}
+
+impl Device {
+    /// The kernel for `key`, which must decide the source. Keys of different types never meet.
+    ///
+    /// Threads that want the same kernel wait for one compile, and no others do. It is never
+    /// unloaded.
+    pub(crate) fn kernel<K: Hash + Eq + Send + 'static>(
+        &self,
+        key: K,
+        source: impl FnOnce() -> Source,
+    ) -> Result<&'static Kernel, Error> {
+        self.kernels.entry(key).get_or_init(|| self.build(&source())).as_ref().map_err(Error::clone)
+    }
+
+    fn build(&self, source: &Source) -> Result<Kernel, Error> {
+        let (ptx, image) = self.compiler.compile(&source.text, source.fastmath)?;
+        let reporter = source.program.filter(|it| it.prints() || Program::can_fault(&ptx));
+        // SAFETY: the module is never unloaded.
+        let kernel = unsafe { self.function(self.load(&image)?, source.name) }?;
+        Ok(Kernel { reporter, ..kernel })
+    }
+
+    /// Loads what the compiler made.
+    pub(super) fn load(&self, image: &[u8]) -> Result<sys::CUmodule, Error> {
+        self.bind()?;
+        let mut module = null_mut();
+        // SAFETY: the image is NVRTC's, and the other pointer is to a live local.
+        self.retry_after_trim(|| unsafe {
+            cu!(cuModuleLoadData(&mut module, image.as_ptr().cast()))
+        })?;
+        Ok(module)
+    }
+
+    /// # Safety
+    ///
+    /// The module is this device's, and stays loaded while the kernel is used.
+    pub(super) unsafe fn function(
+        &self,
+        module: sys::CUmodule,
+        name: &CStr,
+    ) -> Result<Kernel, Error> {
+        self.bind()?;
+        let mut handle = null_mut();
+        // SAFETY: the module is loaded, and each other pointer is to a live local.
+        unsafe { cu!(cuModuleGetFunction(&mut handle, module, name.as_ptr())) }?;
+        let attribute = |attribute| {
+            let mut value = 0;
+            // SAFETY: as above.
+            unsafe { cu!(cuFuncGetAttribute(&mut value, attribute, handle)) }
+                .map(|()| value as usize)
+        };
+        Ok(Kernel {
+            handle,
+            reporter: None,
+            max_threads: attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
+            registers: attribute(CU_FUNC_ATTRIBUTE_NUM_REGS)?,
+            static_shared_bytes: attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?,
+        })
+    }
+}
+
+impl Kernel {
+    /// Whether it can fault or prints.
+    pub(crate) fn reports(&self) -> bool {
+        self.reporter.is_some()
+    }
+
+    /// Lets it use all the shared memory that a block can have, if `grid` needs more than a kernel
+    /// gets without asking.
+    pub(super) fn allow_shared(&self, grid: &Grid, limits: &Limits) -> Result<(), Error> {
+        const WITHOUT_ASKING: usize = 48 << 10;
+        if self.static_shared_bytes + grid.shared_bytes <= WITHOUT_ASKING {
+            return Ok(());
+        }
+        let most = limits.shared_bytes_per_block.saturating_sub(self.static_shared_bytes);
+        let attribute = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        // SAFETY: the kernel is loaded.
+        unsafe { cu!(cuFuncSetAttribute(self.handle, attribute, most as i32)) }
+    }
+}
+
+impl Grid {
+    /// Along x alone, with no dynamic shared memory.
+    pub(crate) fn line(blocks: usize, threads: usize) -> Self {
+        Self { blocks: [blocks, 1, 1], threads: [threads, 1, 1], shared_bytes: 0 }
+    }
+
+    /// Names the first limit of the device or the kernel that this launch of `function` exceeds.
+    pub(crate) fn check(
+        &self,
+        function: &str,
+        kernel: &Kernel,
+        limits: &Limits,
+    ) -> Result<(), Error> {
+        let threads = self.threads.into_iter().fold(1, usize::saturating_mul);
+        let shared = self.shared_bytes.saturating_add(kernel.static_shared_bytes);
+        let bounds = [
+            ("blocks along x", self.blocks[0], limits.grid[0]),
+            ("blocks along y", self.blocks[1], limits.grid[1]),
+            ("blocks along z", self.blocks[2], limits.grid[2]),
+            ("threads along a block's x", self.threads[0], limits.block[0]),
+            ("threads along a block's y", self.threads[1], limits.block[1]),
+            ("threads along a block's z", self.threads[2], limits.block[2]),
+            ("threads in a block", threads, limits.threads_per_block),
+            ("threads in a block, given its registers and bounds", threads, kernel.max_threads),
+            ("bytes of shared memory in a block", shared, limits.shared_bytes_per_block),
+        ];
+        match bounds.into_iter().find(|&(_, requested, limit)| requested > limit) {
+            Some((quantity, requested, limit)) => {
+                Err(Error::LaunchLimit { function: function.into(), quantity, requested, limit })
+            }
+            None => Ok(()),
+        }
+    }
+}

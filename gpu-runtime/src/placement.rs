@@ -1,0 +1,127 @@
+//! Decides where a call runs, for every kind of call.
+
+use std::alloc::Layout;
+
+use crate::array::Buffer;
+use crate::job::Raw;
+use crate::{Error, Stream, Target, cpu, cuda};
+
+/// What a call's builder was told about where to run. The default says nothing.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Placement<'s> {
+    target: Option<Target>,
+    stream: Option<&'s Stream>,
+}
+
+/// Where a call does run.
+#[derive(Clone, Copy)]
+pub(crate) enum Backend<'s> {
+    Host(cpu::Threads),
+    Gpu(&'s cuda::Queue),
+}
+
+impl Placement<'static> {
+    /// No wishes.
+    pub const ANYWHERE: Self = Self { target: None, stream: None };
+
+    /// From `.on(target)`.
+    pub fn on(target: Target) -> Self {
+        Self { target: Some(target), stream: None }
+    }
+}
+
+impl<'s> Placement<'s> {
+    /// From `.stream(&stream)`.
+    pub fn stream(self, stream: &Stream) -> Placement<'_> {
+        Placement { target: self.target, stream: Some(stream) }
+    }
+
+    /// Follows [`Target`]'s order of precedence, and checks that each named operand can be reached
+    /// from there. `operations` is a rough count for the whole call, which `Auto` goes by.
+    pub(crate) fn pick<'a>(
+        self,
+        function: &'static str,
+        attribute: Option<&str>,
+        operands: impl Iterator<Item = (&'static str, &'a Raw<'a>)> + Clone,
+        operations: u128,
+    ) -> Result<Backend<'s>, Error> {
+        let target = match self.choose(function, attribute, operands.clone())? {
+            Target::Auto => auto_target(operands.map(|(_, it)| it.host_bytes()).sum(), operations),
+            target => target,
+        };
+        self.backend(target)
+    }
+
+    /// Like [`pick`](Self::pick), but leaves `Auto` open.
+    pub(crate) fn choose<'a>(
+        self,
+        function: &'static str,
+        attribute: Option<&str>,
+        operands: impl Iterator<Item = (&'static str, &'a Raw<'a>)> + Clone,
+    ) -> Result<Target, Error> {
+        let named = self.target.filter(|&target| target != Target::Auto);
+        let of_stream = self.stream.map(Stream::target);
+        let homes = operands.filter_map(|(name, operand)| Some((name, operand.home?)));
+        let home = homes.clone().map(|it| it.1).reduce(|a, b| if a == Target::Cpu { b } else { a });
+        let target = match named.or(of_stream).or(home).or(self.target) {
+            Some(target) => target,
+            None => Target::ambient(attribute)?,
+        };
+        for (argument, lives_on) in of_stream.map(|it| ("stream", it)).into_iter().chain(homes) {
+            if (lives_on == Target::Gpu) != (target == Target::Gpu) {
+                return Err(Error::WrongTarget { function, argument, lives_on, runs_on: target });
+            }
+        }
+        Ok(target)
+    }
+
+    /// The back end of a target that [`choose`](Self::choose) allows.
+    pub(crate) fn backend(self, target: Target) -> Result<Backend<'s>, Error> {
+        match self.stream.and_then(Stream::queue) {
+            Some(queue) => Ok(Backend::Gpu(queue)),
+            None => Backend::of(target),
+        }
+    }
+}
+
+impl Backend<'_> {
+    /// Where host arrays are made.
+    pub(crate) const HOST: Self = Self::Host(cpu::Threads::Caller);
+
+    /// Where an array made on `target` lives.
+    pub(crate) fn of(target: Target) -> Result<Self, Error> {
+        Ok(match target {
+            Target::Cpu => Self::Host(cpu::Threads::Caller),
+            Target::Parallel => Self::Host(cpu::Threads::Pool),
+            Target::Gpu => Self::Gpu(cuda::Device::first()?.queue()),
+            Target::Auto => Self::of(Target::Gpu).unwrap_or(Self::Host(cpu::Threads::Pool)),
+        })
+    }
+
+    pub(crate) fn target(self) -> Target {
+        match self {
+            Self::Host(cpu::Threads::Caller) => Target::Cpu,
+            Self::Host(cpu::Threads::Pool) => Target::Parallel,
+            Self::Gpu(_) => Target::Gpu,
+        }
+    }
+
+    /// Uninitialised room for a result: here if it is to be a device array, else on the host.
+    pub(crate) fn result(
+        self,
+        on_device: bool,
+        element: Layout,
+        len: usize,
+    ) -> Result<Buffer, Error> {
+        Buffer::uninit(if on_device { self } else { Self::HOST }, element, len)
+    }
+}
+
+/// For host operands, the GPU pays only if there is enough work to outweigh their transfer, and to
+/// outweigh starting CUDA.
+fn auto_target(bytes: u128, operations: u128) -> Target {
+    const COST_OF_A_BYTE: u128 = 64;
+    const COST_OF_STARTING: u128 = 1 << 34;
+    let pays = operations >= bytes.saturating_mul(COST_OF_A_BYTE).max(COST_OF_STARTING);
+    if pays && Target::Gpu.is_available() { Target::Gpu } else { Target::Parallel }
+}
