@@ -51,6 +51,16 @@ pub(crate) use subjects;
 
 type Map<In, Out> = fn(Target, &[In]) -> Result<Vec<Out>, Error>;
 
+/// What the targets must agree with.
+#[derive(Clone, Copy)]
+pub enum Oracle {
+    Plain,
+    /// A fault must also name its panic's line. No `macro_rules!` may have written the function.
+    PlainWithLines,
+    /// Only each other, for where the maths library's last bit can change everything after it.
+    Twin,
+}
+
 pub struct Subject<In, Out> {
     plain: fn(In) -> Out,
     twin: fn((In,)) -> Result<(Out,), Fault>,
@@ -59,6 +69,7 @@ pub struct Subject<In, Out> {
     source: fn() -> String,
     inputs: Box<dyn Fn() -> Vec<In> + Send + Sync>,
     tolerance: f64,
+    oracle: Oracle,
     /// The result for every input, if the test states it. `None` inside is a fault.
     stated: Option<Option<Out>>,
     expected: OnceLock<Vec<(In, Result<Out, Fault>)>>,
@@ -80,6 +91,7 @@ impl<In: DeviceType + Debug, Out: DeviceType + Debug> Subject<In, Out> {
             source: || __private::cuda_source(&[__private::Instance::of::<F, (In,), (Out,)>()]),
             inputs: Box::new(inputs),
             tolerance: 0.0,
+            oracle: Oracle::Plain,
             stated: None,
             expected: OnceLock::new(),
         }
@@ -88,6 +100,10 @@ impl<In: DeviceType + Debug, Out: DeviceType + Debug> Subject<In, Out> {
     /// Lets the plain function differ by this much, relatively. The targets must still agree exactly.
     pub fn within(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
+    }
+
+    pub fn against(self, oracle: Oracle) -> Self {
+        Self { oracle, ..self }
     }
 
     pub fn giving(self, result: Option<Out>) -> Self {
@@ -115,9 +131,11 @@ impl<In: DeviceType + Debug, Out: DeviceType + Debug> Subject<In, Out> {
                     panics::catch(|| (self.plain)(input)),
                     (self.twin)((input,)).map(|(out,)| out),
                 );
-                let agree = match (&plain, &twin) {
-                    (Ok(plain), Ok(twin)) => values::close(plain, twin, self.tolerance),
-                    (Err(panic), Err(fault)) => panic.matches(fault),
+                let agree = match (&plain, &twin, self.oracle) {
+                    (_, _, Oracle::Twin) => true,
+                    (Ok(plain), Ok(twin), _) => values::close(plain, twin, self.tolerance),
+                    (Err(panic), Err(fault), Oracle::Plain) => panic.matches(fault),
+                    (Err(panic), Err(fault), _) => panic.matches(fault) && panic.is_at(fault),
                     _ => false,
                 };
                 assert!(

@@ -9,6 +9,7 @@ use gpu_runtime::{Fault, FaultKind};
 #[derive(Debug)]
 pub struct Panic {
     file: String,
+    line: u32,
     message: String,
 }
 
@@ -24,7 +25,7 @@ pub fn catch<T>(run: impl FnOnce() -> T) -> Result<T, Panic> {
         panic::set_hook(Box::new(move |info| match info.location().filter(|_| CATCHING.get()) {
             Some(at) => {
                 let message = info.payload_as_str().unwrap_or_default().to_owned();
-                CAUGHT.set(Some(Panic { file: at.file().to_owned(), message }));
+                CAUGHT.set(Some(Panic { file: at.file().to_owned(), line: at.line(), message }));
             }
             None => usual(info),
         }));
@@ -36,6 +37,11 @@ pub fn catch<T>(run: impl FnOnce() -> T) -> Result<T, Panic> {
 }
 
 impl Panic {
+    /// Whether the fault names this panic's line, unless the panic names one inside std.
+    pub fn is_at(&self, fault: &Fault) -> bool {
+        self.file != fault.file() || self.line == fault.line()
+    }
+
     /// Whether the fault is this panic. std and ndarray word and place some panics their own way.
     pub fn matches(&self, fault: &Fault) -> bool {
         let same_text = self.message == fault.message();
