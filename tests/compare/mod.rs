@@ -84,7 +84,10 @@ impl<In: DeviceType + Debug, Out: DeviceType + Debug> Subject<In, Out> {
             plain,
             twin: F::call,
             map: |target, inputs| {
-                let (outputs,) = __private::map::<F, (In,), (Out,), _>(Some(target), (inputs,))?;
+                let (outputs,) = __private::map::<F, (In,), (Out,), _>(
+                    __private::Placement::on(target),
+                    (inputs,),
+                )?;
                 Ok(outputs.to_vec())
             },
             program: || Program::of::<F, (In,), (Out,)>().expect("the function links"),
