@@ -13,6 +13,9 @@ use quote::{format_ident, quote, quote_spanned};
 
 use crate::tree::{Call, Function, Hole, Lambda, LocalId, Note, Site};
 
+/// Each `let` nests a scope in the debug information, and thousands overflow the compiler's stack.
+const SLOTS_PER_LET: usize = 32;
+
 struct Emitter<'a> {
     function: &'a Function,
     /// Variables that the enclosing function or closure declares first.
@@ -81,7 +84,11 @@ pub fn body(function: &Function, checks: &TokenStream, describe: &TokenStream) -
         }
         _ => None,
     };
-    let slots = function.notes.iter().filter_map(has_slot);
+    let slots: Vec<_> = function.notes.iter().filter_map(has_slot).collect();
+    let slots = slots.chunks(SLOTS_PER_LET).map(|slots| {
+        let values = slots.iter().map(|_| quote!(__lang::Slot::NEW));
+        quote!(let (#(#slots,)*) = (#(#values,)*);)
+    });
     let sites =
         function.sites.iter().map(|(file, line)| quote!(__lang::Site::new(#file, #line, #checks)));
     let (notes, confirmations) = (notes(&mut function.notes.iter()), &function.checks);
@@ -90,7 +97,7 @@ pub fn body(function: &Function, checks: &TokenStream, describe: &TokenStream) -
         use __lang::twin::{self as __twin, methods::*};
         const __SITES: &[__lang::Site] = &[#(#sites),*];
         #confirmations
-        #(let #slots = __lang::Slot::NEW;)*
+        #(#slots)*
         if __Pass::RUN {
             let (#(#params,)*) = __args.unwrap();
             #run
