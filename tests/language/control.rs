@@ -22,6 +22,15 @@ fn halve(x: u8) -> Option<u8> {
 }
 
 subjects! {
+    fn std_functions_keep_their_turbofish(n: u8) -> [f64; 5] {
+        let tenths = std::array::from_fn::<f32, 3, _>(|_| 0.1);
+        let (mut a, mut b, mut c) = (200, 1, 100);
+        std::mem::swap::<u8>(&mut a, &mut b);
+        let old = std::mem::replace::<i8>(&mut c, 1);
+        let (least, most) = (std::cmp::min::<u8>(3, 4), std::cmp::max::<u16>(3, 4));
+        [tenths[usize::from(n % 3)] as f64, (b << 1) as f64, (old << 1) as f64, !least as f64, !most as f64]
+    }
+
     fn branches(x: i32, flag: bool) -> i32 {
         let sign = if x < 0 { -1 } else if x == 0 { 0 } else if 100 / x > 9 { 1 } else { 2 };
         if flag && { let y = x / 2; y > 1 } || !flag && (return sign) {

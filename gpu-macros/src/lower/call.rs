@@ -26,19 +26,19 @@ fn closure_arity(method: &str) -> Option<usize> {
     }
 }
 
-/// The twin of one of std's free functions.
-fn std_function(names: &[String]) -> Option<Callee> {
+/// The twin of one of std's free functions, which has the same generic parameters.
+fn std_function(names: &[String], generics: &syn::PathArguments) -> Option<Callee> {
     let names: Vec<_> = names.iter().map(String::as_str).collect();
     let ["std" | "core", module, function] = names[..] else { return None };
     let (name, twin) = match (module, function) {
-        ("cmp", "min") => ("min", quote!(IntegerMethods::min_on_device)),
-        ("cmp", "max") => ("max", quote!(IntegerMethods::max_on_device)),
+        ("cmp", "min") => ("min", quote!(min)),
+        ("cmp", "max") => ("max", quote!(max)),
         ("mem", "swap") => ("swap", quote!(swap)),
         ("mem", "replace") => ("replace", quote!(replace)),
         ("array", "from_fn") => ("from_fn", quote!(from_fn)),
         _ => return None,
     };
-    Some(Callee::Std { name, twin })
+    Some(Callee::Std { name, twin: quote!(#twin #generics) })
 }
 
 impl Lowerer<'_> {
@@ -90,9 +90,9 @@ impl Lowerer<'_> {
             self.errors.refuse(name, "recursion is not supported in annotated code; write a loop, with a fixed array as its stack if it needs one");
         }
 
-        let standard = std_function(&names);
-        let args = self.arguments(&call.args, standard.as_ref().and_then(|_| closure_arity(name)));
         let last = &path.path.segments[names.len() - 1];
+        let standard = std_function(&names, &last.arguments);
+        let args = self.arguments(&call.args, standard.as_ref().and_then(|_| closure_arity(name)));
         if is_option(&path.path, "Some")
             && args.len() == 1
             && path.path.segments.iter().all(|s| s.arguments.is_none())

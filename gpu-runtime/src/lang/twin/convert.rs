@@ -5,6 +5,7 @@ use std::mem;
 use ndarray::{ArrayView1, ArrayView2, ArrayViewMut1, ArrayViewMut2};
 use num_complex::Complex;
 
+use super::integer::Integer;
 use super::operators::Number;
 use crate::Fault;
 use crate::lang::callee::{Giving, Pure, Verbatim};
@@ -100,6 +101,16 @@ pub trait DefaultMethod: Default {
 impl<T: Number + Default> DefaultMethod for T {}
 
 #[inline(always)]
+pub fn min<T: Integer>(a: T, b: T, _: &Site) -> Call<T, Pure> {
+    Ok(a.min(b))
+}
+
+#[inline(always)]
+pub fn max<T: Integer>(a: T, b: T, _: &Site) -> Call<T, Pure> {
+    Ok(a.max(b))
+}
+
+#[inline(always)]
 pub fn swap<T>(a: &mut T, b: &mut T, _: &Site) -> Call<(), Pure> {
     mem::swap(a, b);
     Ok(())
@@ -111,8 +122,8 @@ pub fn replace<T>(place: &mut T, value: T, _: &Site) -> Call<T, Pure> {
 }
 
 #[inline(always)]
-pub fn from_fn<T, const N: usize>(
-    mut f: impl FnMut(usize) -> Result<T, Fault>,
+pub fn from_fn<T, const N: usize, F: FnMut(usize) -> Result<T, Fault>>(
+    mut f: F,
     _: &Site,
 ) -> Call<[T; N], Giving<[T; N], Pure>> {
     let mut items = [const { None }; N];

@@ -48,7 +48,7 @@ mod slice;
 mod view;
 
 pub use compare::{Comparable, Compare, Structural, compare};
-pub use convert::{copyable, from_fn, replace, swap};
+pub use convert::{copyable, from_fn, max, min, replace, swap};
 pub use index::{Indexable, IndexableMut, again};
 pub use iter::{IntoIter, Iter};
 pub use operators::{Assign, Binary, Unary, assign, binary, op, unary};
