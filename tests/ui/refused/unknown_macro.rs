@@ -1,0 +1,15 @@
+use gpu_runtime::prelude::*;
+
+macro_rules! square {
+    ($x:expr) => {
+        $x * $x
+    };
+}
+
+#[vectorize]
+fn area(x: f32) -> f32 {
+    dbg!(x);
+    square!(x)
+}
+
+fn main() {}
