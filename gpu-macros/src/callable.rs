@@ -26,7 +26,7 @@ impl Callable {
         let signature = &item.sig;
         let listed: Vec<_> =
             signature.generics.type_params().map(|param| param.ident.clone()).collect();
-        let (before, mut instances) = (errors.count(), vec![Vec::new()]);
+        let mut instances = vec![Vec::new()];
         for (name, list) in lists {
             if !listed.contains(name) {
                 errors.refuse(
@@ -42,7 +42,7 @@ impl Callable {
         for name in &listed {
             let list =
                 lists.iter().find(|(known, _)| known == name).map(|(_, list)| list.as_slice());
-            if list.is_none() && before == 0 {
+            if list.is_none() && errors.count() == 0 {
                 errors.refuse(
                     name,
                     format!(
@@ -263,6 +263,9 @@ impl Callable {
             item.attrs.push(syn::parse_quote!(#[allow(unused, clippy::empty_loop)]));
         }
         let (vis, name, mut errors) = (&item.vis, &item.sig.ident, errors.into_tokens());
+        if item.sig.receiver().is_some() {
+            return quote!(#(#errors)* #[allow(dead_code)] #item);
+        }
         let first = errors.next();
         quote! {
             #[allow(non_camel_case_types, dead_code)]

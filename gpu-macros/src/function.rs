@@ -1,7 +1,7 @@
 //! The pipeline that every annotated function and method goes through.
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
+use quote::{format_ident, quote, quote_spanned};
 use syn::{Attribute, FnArg, GenericParam, Generics, Ident, Pat, ReturnType, Type};
 
 use crate::errors::Errors;
@@ -141,17 +141,17 @@ impl Function {
                 (cuda::template(tree, self.name.span(), *never_inline), tree.loops);
             let checks =
                 if *library { quote!(false) } else { quote!(::core::cfg!(debug_assertions)) };
-            twin::body(
-                tree,
-                &checks,
-                &quote! {
-                    #describe
-                    __pass.define(&__lang::Definition {
-                        name: #c_name, template: #template, sites: __SITES,
-                        borrows: #borrows, loops: #loops, library: #library, cold: #never_inline,
-                    });
-                },
-            )
+            let definition = quote! {
+                &__lang::Definition {
+                    name: #c_name, template: #template, sites: __SITES,
+                    borrows: #borrows, loops: #loops, library: #library, cold: #never_inline,
+                }
+            };
+            // rustc reports a cycle of calls at this span.
+            let pass = quote!(&mut __pass);
+            let define =
+                quote_spanned!(self.name.span()=> __lang::Pass::define(#pass, #definition););
+            twin::body(tree, &checks, &quote!(#describe #define))
         });
         let (generics, consts, names, types) =
             (self.concrete_generics(), self.consts(), self.const_names(), self.arguments().1);

@@ -285,10 +285,20 @@ fn operator(
             );
             return Some(quote!());
         }
-        "PartialEq" => (
-            quote!(Compare<__lang::twin::op::Eq, #right>),
-            quote!(#[inline(always)] fn apply(&self, __right: &#right, #site) #truth { #two }),
-        ),
+        "PartialEq" => {
+            let (generics, compare) = (&block.generics, quote!(__lang::twin::Compare));
+            let through = function.run(quote!((*self, *__right)));
+            return Some(quote! {
+                impl #generics #compare<__lang::twin::op::Eq, #right> for #ty {
+                    type Callee = __lang::ByReference<#callee>;
+                    #[inline(always)] fn apply(&self, __right: &#right, #site) #truth { #two }
+                }
+                impl #generics #compare<__lang::twin::op::Eq, &#right> for &#ty {
+                    type Callee = #callee;
+                    #[inline(always)] fn apply(&self, __right: &&#right, #site) #truth { #through }
+                }
+            });
+        }
         "Index" => (
             quote!(Indexable<#right>),
             quote!(#[inline(always)] fn check(&self, __right: #right, #site) #unit { #two.map(|_| ()) }),

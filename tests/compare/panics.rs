@@ -47,9 +47,11 @@ impl Panic {
         let same_text = self.message == fault.message();
         match fault.kind() {
             _ if self.message.starts_with("index out of bounds") => same_text,
-            FaultKind::IndexOutOfBounds => ["range", "slice", "ndarray", "mid >", "index <"]
-                .iter()
-                .any(|word| self.message.contains(word)),
+            FaultKind::IndexOutOfBounds => {
+                ["range", "slice", "ndarray", "mid >", "index <", "axis"]
+                    .iter()
+                    .any(|word| self.message.contains(word))
+            }
             FaultKind::Panic | FaultKind::Unwrap => same_text,
             FaultKind::Assertion => {
                 same_text || fault.message().contains("..") && self.message.starts_with("assertion")

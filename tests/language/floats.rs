@@ -90,6 +90,8 @@ macro_rules! family {
                         20 => a.atan2(b),
                         21 => a.hypot(b),
                         22 => a.powf(b),
+                        // std's `powi` gives 0 once the positive power overflows; see `tiny_powers`.
+                        23 if a.powi((b as i32 % 9).abs()).is_infinite() => a.powf((b as i32 % 9) as $t),
                         23 => a.powi(b as i32 % 9),
                         24 => a.log(b),
                         25 => a.sin_cos().0,
@@ -207,7 +209,20 @@ mod of_f16 {
     }
 }
 
+#[gpu_runtime::vectorize]
+fn power(x: f32, n: i32) -> f32 {
+    x.powi(n)
+}
+
+fn tiny_powers(_: gpu_runtime::Target) -> crate::support::Outcome {
+    let wanted = f64::from(2e19_f32).powi(-2) as f32;
+    assert!(wanted.is_subnormal());
+    assert_eq!(power::map(&[2e19], &[-2])?[0], wanted);
+    Ok(())
+}
+
 pub fn register(suite: &mut Suite) {
+    crate::support::cases!(suite.each_target: tiny_powers);
     of_f32::register(suite);
     of_f64::register(suite);
     of_f16::register(suite);

@@ -217,6 +217,23 @@ subjects! {
         (both[1], [by_reference.norm(), Vec3::norm(&b), *a.pick(&1.0) + by_reference.dot(b)], a != b)
     }
 
+    fn compares_references(a: Vec3, b: Vec3) -> (bool, bool) {
+        let (left, right) = (&a, &b);
+        (left == right, -a == *right)
+    }
+
+    fn never_names_option(x: u8) -> u8 {
+        x.checked_add(200).map(|sum| sum / 2).unwrap_or(7)
+    }
+
+    fn never_names_complex(x: f32) -> f32 {
+        Complex::new(x, 2.0).scale(x).norm_sqr()
+    }
+
+    fn never_names_half(bits: u16, x: f32) -> (bool, f32) {
+        (half::f16::from_bits(bits).is_finite(), half::f16::from_f32(x).to_f32())
+    }
+
     fn user_indexing(v: Vec3, axis: u8) -> Vec3 {
         let mut v = v;
         v[0] = v[axis.into()].abs();

@@ -27,6 +27,12 @@ fn beside(
     quote_spanned!(span=> if false { #plain } else { #ours })
 }
 
+/// A variable around an operator, where none of the user's code is. It has the user's own span, so
+/// that rustc merges its errors with the plain function's.
+fn operand_name(name: &str, span: Span) -> Ident {
+    Ident::new(&format!("__{name}"), span)
+}
+
 fn tag(hole: Hole, span: Span, value: TokenStream) -> TokenStream {
     let slot = slot(hole, span);
     quote_spanned!(span=> #slot.tag(#value))
@@ -57,13 +63,13 @@ impl Emitter<'_> {
             Kind::Ref { place, mutable } => self.reference(place, *mutable),
             Kind::Unary(op, operand, call) => {
                 let (a, token, operand) =
-                    (hidden("operand", operand.span), &op.token, self.value(operand));
+                    (operand_name("operand", operand.span), &op.token, self.value(operand));
                 let result = beside(quote!(#token #a), "unary", op, quote!(#a), *call);
                 quote_spanned!(span=> match (#operand,) { (#a,) => #result })
             }
             Kind::Binary(op, left, right, call) => {
                 let (a, b, token) =
-                    (hidden("left", left.span), hidden("right", right.span), &op.token);
+                    (operand_name("left", left.span), operand_name("right", right.span), &op.token);
                 let (left, right) = (self.value(left), self.value(right));
                 let result = beside(quote!(#a #token #b), "binary", op, quote!(#a, #b), *call);
                 quote_spanned!(span=> match (#left, #right) { (#a, #b) => #result })
@@ -221,7 +227,7 @@ impl Emitter<'_> {
 
     fn compare(&mut self, op: &Operator, left: &Expr, right: &Expr, call: Call) -> TokenStream {
         let (span, token) = (left.span, &op.token);
-        let (a, b) = (hidden("left", left.span), hidden("right", right.span));
+        let (a, b) = (operand_name("left", left.span), operand_name("right", right.span));
         // Rust copies a scalar on the left before it evaluates the right, which may then change it.
         let left = if may_change(right, left, &self.function.locals) {
             let value = self.value(left);
@@ -257,7 +263,7 @@ impl Emitter<'_> {
         order: Order,
     ) -> TokenStream {
         let (span, token, slot) = (place.span, &op.token, slot(call.hole, place.span));
-        let (a, b) = (hidden("left", span), hidden("right", value.span));
+        let (a, b) = (operand_name("left", span), operand_name("right", value.span));
         let (before, after) = match order {
             Order::Either => (quote!(), quote!()),
             Order::CheckPlace => {

@@ -8,10 +8,12 @@ mod expr;
 mod pattern;
 mod place;
 
+use std::collections::BTreeSet;
+
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 
-use crate::tree::{Call, Function, Hole, Lambda, LocalId, Note, Site};
+use crate::tree::{Call, Callee, Function, Hole, Kind, Lambda, LocalId, Note, Site};
 
 /// Each `let` nests a scope in the debug information, and thousands overflow the compiler's stack.
 const SLOTS_PER_LET: usize = 32;
@@ -92,12 +94,14 @@ pub fn body(function: &Function, checks: &TokenStream, describe: &TokenStream) -
     let sites =
         function.sites.iter().map(|(file, line)| quote!(__lang::Site::new(#file, #line, #checks)));
     let (notes, confirmations) = (notes(&mut function.notes.iter()), &function.checks);
+    let missing = missing_methods(function);
     quote! {
         use ::core::result::Result::{Err as __Err, Ok as __Ok};
         use __lang::twin::{self as __twin, methods::*};
         const __SITES: &[__lang::Site] = &[#(#sites),*];
         #confirmations
         #(#slots)*
+        #missing
         if __Pass::RUN {
             let (#(#params,)*) = __args.unwrap();
             #run
@@ -106,6 +110,26 @@ pub fn body(function: &Function, checks: &TokenStream, describe: &TokenStream) -
             #describe
             __Err(__pass.end())
         }
+    }
+}
+
+/// Declares each method that is called for no type at all, so that rustc words a missing one our way.
+fn missing_methods(function: &Function) -> TokenStream {
+    let mut names = BTreeSet::new();
+    function.lambda.body.walk(&mut |expr| match &expr.kind {
+        Kind::Method { name: plain, .. }
+        | Kind::Call { callee: Callee::Associated { name: plain, .. }, .. } => {
+            names.insert(name(plain).to_string());
+        }
+        _ => {}
+    });
+    if names.is_empty() {
+        return quote!();
+    }
+    let names = names.iter().map(|name| format_ident!("{name}"));
+    quote! {
+        trait UnknownMethod { #(fn #names(&self) {})* }
+        impl<T: ?Sized + __lang::twin::HasThisMethod> UnknownMethod for T {}
     }
 }
 

@@ -34,8 +34,8 @@ pub struct Spelling {
     pub(super) form: Form,
     /// The function that turns a method's receiver into its first argument.
     pub(super) receiver: &'static str,
-    /// Whether the operands may be references that the operator reads through.
-    pub(super) dereference: bool,
+    /// The function that turns each of an operator's operands into an argument.
+    pub(super) operand: Option<&'static str>,
     /// A template argument for a result type that C++ cannot deduce.
     pub(super) result: Option<String>,
 }
@@ -56,7 +56,7 @@ pub(super) enum Form {
 
 impl Spelling {
     pub(super) fn new(form: Form) -> Self {
-        Self { form, receiver: "rs::val", dereference: false, result: None }
+        Self { form, receiver: "rs::val", operand: None, result: None }
     }
 
     pub(super) fn borrowing(self) -> Self {
@@ -109,7 +109,16 @@ pub struct Through<C>(PhantomData<C>);
 
 impl<C: Callee> Callee for Through<C> {
     fn link<D: Depth>(linker: &mut Linker) -> Spelling {
-        Spelling { dereference: true, ..C::link::<D>(linker) }
+        Spelling { operand: Some("rs::val"), ..C::link::<D>(linker) }
+    }
+}
+
+/// `C` as an operator that borrows its operands.
+pub struct ByReference<C>(PhantomData<C>);
+
+impl<C: Callee> Callee for ByReference<C> {
+    fn link<D: Depth>(linker: &mut Linker) -> Spelling {
+        Spelling { operand: Some("rs::ref"), ..C::link::<D>(linker) }
     }
 }
 

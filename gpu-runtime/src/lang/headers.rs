@@ -34,16 +34,15 @@ fn words(section: &str) -> impl Iterator<Item = &str> {
     code.flat_map(|line| line.split(|c| !is_word(c)))
 }
 
-/// The prelude for `texts`, which name its parts as `rs::name`.
-pub(super) fn prelude(texts: &[&str]) -> String {
-    let mut used: HashSet<&str> = texts
-        .iter()
-        .flat_map(|text| text.split("rs::").skip(1))
-        .filter_map(|rest| rest.split(|c| !is_word(c)).next())
-        .collect();
-    let sections: Vec<_> = HEADERS.iter().flat_map(|header| header.split("//@").skip(1)).collect();
+fn is_type(word: &str) -> bool {
+    word.starts_with(char::is_uppercase) || word == "f16"
+}
+
+/// The code of the sections that `used` asks for and of those that they use, in order.
+fn sections(mut used: HashSet<&str>) -> Vec<&'static str> {
+    let all: Vec<_> = HEADERS.iter().flat_map(|header| header.split("//@").skip(1)).collect();
     let mut chosen = Vec::new();
-    for section in sections.iter().rev() {
+    for section in all.into_iter().rev() {
         let (names, code) = section.split_once('\n').unwrap_or((section, ""));
         // `a+b` asks for both names, so that a rare type's overloads come only with the type.
         let wanted = |names: &str| names.split('+').all(|name| used.contains(name));
@@ -53,6 +52,25 @@ pub(super) fn prelude(texts: &[&str]) -> String {
         }
     }
     chosen.reverse();
+    chosen
+}
+
+/// The prelude for `texts`, which name its parts as `rs::name`.
+pub(super) fn prelude(texts: &[&str]) -> String {
+    let mut used: HashSet<&str> = texts
+        .iter()
+        .flat_map(|text| text.split("rs::").skip(1))
+        .filter_map(|rest| rest.split(|c| !is_word(c)).next())
+        .collect();
+    // A type may come only as some function's result, and its methods are in later sections.
+    let chosen = loop {
+        let chosen = sections(used.clone());
+        let before = used.len();
+        used.extend(chosen.iter().flat_map(|code| words(code)).filter(|word| is_type(word)));
+        if used.len() == before {
+            break chosen;
+        }
+    };
     let reasons: Vec<_> = Reason::ALL.iter().map(|reason| format!("{reason:?}")).collect();
     let text = chosen.join("\n\n").replace("RS_REASONS", &reasons.join(", "));
     text.replace("RS_MAX_LINES", &MAX_LINES.to_string()) + "\n\n} // namespace rs\n"

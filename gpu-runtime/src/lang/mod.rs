@@ -43,7 +43,7 @@ mod template;
 pub mod twin;
 mod types;
 
-pub use callee::{Annotated, Body, Call, Callee, Primitive, Raised};
+pub use callee::{Annotated, Body, ByReference, Call, Callee, Primitive, Raised};
 pub use constant::Constant;
 pub use layout::{Enum, Field, Lacking, Struct, Traits, is_stored_as, struct_type, struct_value};
 pub use linker::{Definition, LinkError, Linker};

@@ -21,6 +21,10 @@ pub struct Info {
 }
 
 /// One instance of a `#[vectorize]` function. `Args` and `Outs` are tuples.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no instance for arguments of type `{Args}`",
+    note = "convert the arguments, or add their type to the list in its attribute"
+)]
 pub trait Elementwise<Args, Outs>: 'static {
     const INFO: Info;
     type Callee: Callee;

@@ -106,8 +106,8 @@ impl<'a> Renderer<'a> {
         name: &str,
         mut arguments: Vec<String>,
     ) -> String {
-        if to.dereference {
-            arguments.iter_mut().for_each(|argument| *argument = format!("rs::val({argument})"));
+        if let Some(adjust) = to.operand {
+            arguments.iter_mut().for_each(|argument| *argument = format!("{adjust}({argument})"));
         }
         let function = match &to.form {
             // `fastmath` fuses multiplications, which the library's error terms cannot take.

@@ -1,6 +1,6 @@
 // `num_complex::Complex`, with each operation rounded as it is there.
 
-//@ Complex
+//@ Complex new_
 #define RS_COMPLEX template <class T> RS_FN
 template <class T> struct Complex { T re, im; RS_FIELDS(Complex) };
 

@@ -2,7 +2,7 @@
 
 use half::f16;
 
-use crate::lang::callee::Pure;
+use crate::lang::callee::{Giving, Pure};
 use crate::lang::{Call, Shown, Site};
 
 methods! {
@@ -11,7 +11,7 @@ methods! {
         to_f64_on_device(self,) -> f64 [Pure] = self.to_f64();
         to_bits_on_device(self,) -> u16 [Pure] = self.to_bits();
         from_f32_on_device(x: f32,) -> Self [Pure] = Self::from_f32(x);
-        from_bits_on_device(bits: u16,) -> Self [Pure] = Self::from_bits(bits);
+        from_bits_on_device(bits: u16,) -> Self [Giving<Self, Pure>] = Self::from_bits(bits);
         is_nan_on_device(self,) -> bool [Pure] = self.is_nan();
         is_finite_on_device(self,) -> bool [Pure] = self.is_finite();
         is_infinite_on_device(self,) -> bool [Pure] = self.is_infinite();

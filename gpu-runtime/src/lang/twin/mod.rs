@@ -53,6 +53,14 @@ pub use index::{Indexable, IndexableMut, again};
 pub use iter::{IntoIter, Iter};
 pub use operators::{Assign, Binary, Unary, assign, binary, op, unary};
 
+/// No type has this. It words the error for a method that has no twin.
+#[diagnostic::on_unimplemented(
+    message = "this method of `{Self}` is not available in annotated code",
+    label = "this has no form on the device",
+    note = "if the method is yours, put `#[device]` on its `impl` block; the manual's page on the language lists std's"
+)]
+pub trait HasThisMethod {}
+
 /// The traits that a twin needs in scope.
 pub mod methods {
     pub use super::complex::{ComplexMaths as _, ComplexMethods as _};

@@ -79,6 +79,10 @@ pub fn assign<Op, L: Assign<Op, R>, R>(
 ///
 /// The operators on these have blanket impls, which apply before a literal's type is known and so
 /// leave its inference to the plain operator beside them.
+#[diagnostic::on_unimplemented(
+    message = "this operator on `{Self}` is not available in annotated code",
+    note = "if you implemented it, put `#[device]` on that `impl` block"
+)]
 pub trait Number: Copy {
     type Value;
     /// The callee `C`, adjusted to this operand.
@@ -116,6 +120,9 @@ impl<T: Number> Number for &T {
 }
 
 /// An operator on two values. A unary one takes `()` on its right.
+#[diagnostic::on_unimplemented(
+    message = "this operator on `{Self}` and `{R}` is not available in annotated code"
+)]
 pub trait Builtin<Op, R> {
     type Output;
     type Callee: Callee;
