@@ -207,7 +207,7 @@ const CONTROL: Templates = &[
     "{ note($., &[##]); $T }",
     "{ %A = $A; $T }",
     "~b { ~(if $B { $>; } $; $T~) }",
-    "{ let mut turn = 0; ~v loop { ~(turn += 1; if turn > 3 { break $T; } $; if $B { $>; }~) } }",
+    "{ let mut turn = 0; ~v loop { ~(turn += 1; if turn > 3 { break ~{$T~); } $; if $B { $>; }~) } }",
     "$L[$Z % 2]",
     "($T, $A).0",
     "($A, $T).1",
