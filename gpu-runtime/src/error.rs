@@ -33,6 +33,40 @@ pub enum Error {
         /// The results' shape.
         needed: Vec<usize>,
     },
+    /// An array has no such axis.
+    #[non_exhaustive]
+    Axis {
+        /// The function that was called.
+        function: &'static str,
+        /// The axis asked for.
+        axis: usize,
+        /// The array's shape.
+        shape: Vec<usize>,
+    },
+    /// A reduction without an initial value was given nothing to reduce.
+    #[non_exhaustive]
+    Empty {
+        /// The function that was called.
+        function: &'static str,
+        /// The array's shape.
+        shape: Vec<usize>,
+    },
+    /// The sample points of an integral do not suit its axis.
+    #[non_exhaustive]
+    Spacing {
+        /// The function that was called.
+        function: &'static str,
+        /// The points' shape.
+        found: Vec<usize>,
+        /// The length of the axis.
+        needed: usize,
+    },
+    /// A range has no finite number of elements.
+    #[non_exhaustive]
+    Step {
+        /// The start, the end and the step, as they print.
+        range: [String; 3],
+    },
     /// A reshape would change the number of elements.
     #[non_exhaustive]
     Reshape {
@@ -133,6 +167,20 @@ impl fmt::Display for Error {
                 "{function}: output {output} has shape {found:?}, but the results have shape \
                  {needed:?}"
             ),
+            Self::Axis { function, axis, shape } => {
+                write!(f, "{function}: an array of shape {shape:?} has no axis {axis}")
+            }
+            Self::Empty { function, shape } => {
+                write!(f, "{function}: there are no elements to reduce in shape {shape:?}")
+            }
+            Self::Spacing { function, found, needed } => write!(
+                f,
+                "{function}: the sample points have shape {found:?}, but the axis needs {needed} \
+                 of them, or one scalar for an even spacing"
+            ),
+            Self::Step { range: [start, end, step] } => {
+                write!(f, "arange: cannot count from {start} to {end} in steps of {step}")
+            }
             Self::Reshape { from, to } => {
                 write!(f, "cannot reshape {from:?} to {to:?}: the numbers of elements differ")
             }

@@ -1,6 +1,9 @@
 //! What would have been a panic in the plain function.
 
 use std::fmt;
+use std::panic::Location;
+
+use crate::lang::compose::CALLER;
 
 /// Why an annotated function stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -52,6 +55,14 @@ impl Fault {
         self
     }
 
+    /// Blames `caller` if the fault is a composition's own.
+    pub(crate) fn called_at(mut self, caller: &'static Location) -> Self {
+        if self.0.file == CALLER.file {
+            (self.0.file, self.0.line) = (caller.file(), caller.line());
+        }
+        self
+    }
+
     /// Why the function stopped.
     pub fn kind(&self) -> FaultKind {
         self.0.kind
@@ -82,7 +93,8 @@ impl Fault {
         self.0.bounds.map(|(_, length)| length)
     }
 
-    /// For `map` and its kin, the first element that faulted, counted in row-major order.
+    /// For `map` and its kin, the first element that faulted, counted in row-major order. For the
+    /// operator of a reduction, the last of the elements that it was combining.
     pub fn element(&self) -> Option<usize> {
         self.0.element
     }

@@ -90,7 +90,8 @@ impl Body {
 /// - `shape` has passed `checked_len`, the inputs broadcast to it and the outputs have it;
 /// - the operands' elements are the body's arguments and results, and the inputs are initialised;
 /// - nothing else writes the inputs or touches the outputs while it runs, and no output overlaps
-///   itself or another operand, except as `in_place` says.
+///   itself or another operand, except as `in_place` says. Any input that is a device array may
+///   also be exactly the one output.
 #[derive(Clone, Copy)]
 pub(crate) struct Job<'a> {
     pub(crate) body: Body,

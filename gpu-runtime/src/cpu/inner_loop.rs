@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::Fault;
 use crate::lang::Elementwise;
-use crate::map::tuples::Elements;
+use crate::map::tuples::{Elements, Row};
 
 /// Evaluates these elements in order, after a pointer for each argument and then each result.
 /// Stops at a fault, and returns it with its element.
@@ -15,7 +15,7 @@ use crate::map::tuples::Elements;
 pub(crate) type Loop = unsafe fn(&[*mut u8], Range<usize>) -> Result<(), (usize, Fault)>;
 
 /// The loop of `F` for this processor.
-pub(crate) fn compile<F: Elementwise<Args, Outs>, Args: Elements, Outs: Elements>() -> Loop {
+pub(crate) fn compile<F: Elementwise<Args, Outs>, Args: Row, Outs: Elements>() -> Loop {
     // An unoptimised build would gain nothing from a second copy.
     #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
     if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
@@ -26,7 +26,7 @@ pub(crate) fn compile<F: Elementwise<Args, Outs>, Args: Elements, Outs: Elements
 
 #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
 #[target_feature(enable = "avx2,fma")]
-unsafe fn avx2<F: Elementwise<Args, Outs>, Args: Elements, Outs: Elements>(
+unsafe fn avx2<F: Elementwise<Args, Outs>, Args: Row, Outs: Elements>(
     pointers: &[*mut u8],
     elements: Range<usize>,
 ) -> Result<(), (usize, Fault)> {
@@ -35,7 +35,7 @@ unsafe fn avx2<F: Elementwise<Args, Outs>, Args: Elements, Outs: Elements>(
 }
 
 #[inline(always)]
-unsafe fn portable<F: Elementwise<Args, Outs>, Args: Elements, Outs: Elements>(
+unsafe fn portable<F: Elementwise<Args, Outs>, Args: Row, Outs: Elements>(
     pointers: &[*mut u8],
     elements: Range<usize>,
 ) -> Result<(), (usize, Fault)> {

@@ -24,11 +24,11 @@ impl LowestFault {
         Self { position: AtomicUsize::new(usize::MAX), fault: Mutex::new(None) }
     }
 
-    fn precedes(&self, position: usize) -> bool {
+    pub(super) fn precedes(&self, position: usize) -> bool {
         self.position.load(Relaxed) < position
     }
 
-    fn offer(&self, position: usize, fault: Fault) {
+    pub(super) fn offer(&self, position: usize, fault: Fault) {
         let mut lowest = self.fault.lock().unwrap_or_else(PoisonError::into_inner);
         if position < self.position.fetch_min(position, Relaxed) {
             *lowest = Some(fault.at_element(position));
@@ -75,7 +75,9 @@ impl<'a> Worker<'a> {
             Place::Range(_) => Route::Buffered,
             _ if tiling.plan.strides(index).all(|stride| stride == 0) => Route::Constant,
             // A vectorised loop would see the overlap and fall back to one element at a time.
-            _ if job.in_place && index == 0 => Route::Buffered,
+            _ if index < job.inputs.len() && address(operand, 0) == address(&job.outputs[0], 0) => {
+                Route::Buffered
+            }
             _ if tiling.is_contiguous(index) => Route::Direct,
             _ => Route::Buffered,
         };
@@ -206,7 +208,7 @@ impl<'a> Worker<'a> {
     }
 }
 
-fn address(operand: &Raw, offset: isize) -> *mut u8 {
+pub(super) fn address(operand: &Raw, offset: isize) -> *mut u8 {
     let first = match operand.place {
         Place::Scalar(value) => value.cast_mut(),
         Place::Host(first) => first,

@@ -155,14 +155,29 @@ impl<'a> Work<'a> {
         if grid.blocks.contains(&0) {
             return Ok(());
         }
+        // SAFETY: the contract is the same.
+        unsafe { self.launch_together(&[(kernel, grid, arguments)]) }
+    }
+
+    /// Queues launches of one program's kernels with one report, which keeps their lowest fault.
+    ///
+    /// # Safety
+    ///
+    /// As for [`launch`](Self::launch).
+    pub(crate) unsafe fn launch_together(
+        &mut self,
+        launches: &[(&Kernel, Grid, &[*mut c_void])],
+    ) -> Result<(), Error> {
         let queue = self.queue;
         let launch = |mut report: u64| {
-            let mut all = SmallVec::<[_; 16]>::from_slice(arguments);
-            all.push((&raw mut report).cast());
-            // SAFETY: the caller vouches for the arguments, and the driver ignores one too many.
-            unsafe { queue.launch(kernel, &grid, &all) }
+            launches.iter().try_for_each(|(kernel, grid, arguments)| {
+                let mut all = SmallVec::<[_; 16]>::from_slice(arguments);
+                all.push((&raw mut report).cast());
+                // SAFETY: the caller vouches for the arguments, and the driver ignores one too many.
+                unsafe { queue.launch(kernel, grid, &all) }
+            })
         };
-        match kernel.reporter {
+        match launches.iter().find_map(|it| it.0.reporter) {
             Some(program) => self.tickets.push(queue.with_report(program, launch)?),
             None => launch(0)?,
         }

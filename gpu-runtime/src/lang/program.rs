@@ -2,9 +2,11 @@
 
 use std::any::{TypeId, type_name};
 use std::collections::HashMap;
+use std::panic::Location;
 use std::sync::{LazyLock, PoisonError, RwLock};
 
 use super::callee::{Form, Spelling};
+use super::compose::CALLER;
 use super::report::{self, Origin, PRINTING_REPORT_BYTES, REPORT_BYTES};
 use super::{Callee, LinkError, Linker, Top, headers};
 use crate::{DeviceType, Fault};
@@ -59,6 +61,7 @@ macro_rules! type_lists {
 type_lists!(A B C D E F G H I J K L M N O P);
 
 /// A function's CUDA C, with its helpers, types and constants.
+#[derive(Clone)]
 pub struct Program {
     entry: String,
     params: Vec<String>,
@@ -121,6 +124,23 @@ impl Program {
         let mut programs = PROGRAMS.write().unwrap_or_else(PoisonError::into_inner);
         let leak = || error.map_or_else(|| Ok(&*Box::leak(Box::new(program))), Err);
         programs.entry(id).or_insert_with(leak).clone()
+    }
+
+    /// The program with the checks of its compositions blamed on `caller`.
+    pub fn called_at(&'static self, caller: &'static Location) -> &'static Self {
+        type Copies = HashMap<(usize, &'static Location<'static>), &'static Program>;
+        static COPIES: LazyLock<RwLock<Copies>> = LazyLock::new(RwLock::default);
+        if self.origins.iter().all(|origin| origin.site != CALLER) {
+            return self;
+        }
+        let mut copies = COPIES.write().unwrap_or_else(PoisonError::into_inner);
+        copies.entry((self.id(), caller)).or_insert_with(|| {
+            let mut copy = self.clone();
+            for origin in copy.origins.iter_mut().filter(|origin| origin.site == CALLER) {
+                (origin.site.file, origin.site.line) = (caller.file(), caller.line());
+            }
+            Box::leak(Box::new(copy))
+        })
     }
 
     /// Tells this program from every other of the process.

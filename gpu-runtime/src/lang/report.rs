@@ -15,6 +15,7 @@ pub const REPORT_BYTES: usize = HEADER_BYTES + RECORD_BYTES;
 pub(super) const PRINTING_REPORT_BYTES: usize = REPORT_BYTES + MAX_LINES * RECORD_BYTES;
 
 /// What a record's site number stands for.
+#[derive(Clone)]
 pub(super) struct Origin {
     pub site: Site,
     pub message: Option<Message>,

@@ -18,14 +18,10 @@ mod sealed {
 }
 use sealed::{AsElements, AsOperands, AsOutputs, AsUpdated, Sealed};
 
-/// The tuple of a function's arguments or results.
-pub trait Elements: Sized + TypeList + Sealed<AsElements> {
+/// One element of each of several arrays: the arguments of a function or of an expression.
+pub trait Row: Sized + TypeList {
     /// A pointer to each.
     type Pointers: Copy;
-    /// An array of each.
-    type Arrays<F: Form>;
-    /// The layout of each.
-    const LAYOUTS: &'static [Layout];
 
     /// Types the first pointers of `untyped`, and returns the rest too.
     fn pointers(untyped: &[*mut u8]) -> (Self::Pointers, &[*mut u8]);
@@ -34,6 +30,14 @@ pub trait Elements: Sized + TypeList + Sealed<AsElements> {
     ///
     /// Element `i` after each pointer can be read.
     unsafe fn read(pointers: Self::Pointers, i: usize) -> Self;
+}
+
+/// The tuple of a function's arguments or results.
+pub trait Elements: Row + Sealed<AsElements> {
+    /// An array of each.
+    type Arrays<F: Form>;
+    /// The layout of each.
+    const LAYOUTS: &'static [Layout];
 
     /// # Safety
     ///
@@ -98,10 +102,8 @@ macro_rules! tuple {
     };
     (@alike $(($t:ident $o:ident $i:tt))*) => {
         impl<$($t),*> Sealed<AsElements> for ($($t,)*) {}
-        impl<$($t: DeviceType),*> Elements for ($($t,)*) {
+        impl<$($t: DeviceType),*> Row for ($($t,)*) {
             type Pointers = ($(*mut $t,)*);
-            type Arrays<F: Form> = ($(F::Array<$t>,)*);
-            const LAYOUTS: &'static [Layout] = &[$(Layout::new::<$t>()),*];
 
             #[inline(always)]
             fn pointers(untyped: &[*mut u8]) -> (Self::Pointers, &[*mut u8]) {
@@ -113,6 +115,11 @@ macro_rules! tuple {
                 // SAFETY: the caller vouches for the elements.
                 unsafe { ($(*pointers.$i.add(i),)*) }
             }
+        }
+
+        impl<$($t: DeviceType),*> Elements for ($($t,)*) {
+            type Arrays<F: Form> = ($(F::Array<$t>,)*);
+            const LAYOUTS: &'static [Layout] = &[$(Layout::new::<$t>()),*];
 
             #[inline(always)]
             unsafe fn write(self, pointers: Self::Pointers, i: usize) {

@@ -2,7 +2,7 @@
 
 use crate::lang::callee::{Faulting, Pure};
 use crate::lang::site::Reason;
-use crate::lang::{Annotated, Call, Site};
+use crate::lang::{Annotated, Body, Call, Callee, Site};
 use crate::math;
 
 pub trait Float {
@@ -55,14 +55,14 @@ methods! {
 
 /// Picks the library function for a float type.
 pub trait Pick<Single, Double> {
-    type Callee;
+    type Callee: Callee;
 }
 
-impl<Single, Double> Pick<Single, Double> for f32 {
+impl<Single: Body<()> + 'static, Double> Pick<Single, Double> for f32 {
     type Callee = Annotated<Single, ()>;
 }
 
-impl<Single, Double> Pick<Single, Double> for f64 {
+impl<Single, Double: Body<()> + 'static> Pick<Single, Double> for f64 {
     type Callee = Annotated<Double, ()>;
 }
 

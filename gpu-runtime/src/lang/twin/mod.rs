@@ -78,4 +78,5 @@ pub mod methods {
     pub use super::view::{MatrixMethods as _, VectorMethods as _, ViewMethods as _};
 }
 
+pub use float::{FloatMaths, FloatMethods};
 pub use integer::IntegerMethods;
