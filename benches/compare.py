@@ -34,13 +34,15 @@ def cells(row: Row, ours: float, peers: dict[str, float], copy: float | None) ->
     rivals = (peer for peer in peers if peer in row.rivals or not row.rivals)
     rival = min(rivals, key=peers.__getitem__, default=None)
     ratio = peers[rival] / ours if rival else None
+    goal = f"at most {row.goal:.3g}" if row.at_most else f"{row.goal:.3g}x"
+    missed = ours > row.goal if row.at_most else ratio and ratio < row.goal
     return [
         row.title,
         figure(ours),
         *(figure(peers[library]) if library in peers else "" for library in LIBRARIES),
         ", ".join(f"{figure(time)} {it}" for it, time in peers.items() if it not in LIBRARIES),
         f"{ratio:.2f}x {rival}" if ratio else "",
-        f"{row.goal:.3g}x" + (", missed" if ratio and ratio < row.goal else ""),
+        goal + (", missed" if missed else ""),
         f"{row.moved_bytes / ours / (COPY_BYTES / copy):.0%}" if row.moved_bytes and copy else "",
     ]
 

@@ -57,6 +57,8 @@ def as_array(xp: Any, value: Any) -> Any:
 def main() -> None:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     os.environ.setdefault("JAX_ENABLE_X64", "true")
+    # Otherwise the driver may remember a kernel whose first call is being timed.
+    os.environ.setdefault("CUDA_CACHE_DISABLE", "1")
     # numba-cuda 0.30 uses this name, which NumPy 2.5 removed.
     vars(np).setdefault("row_stack", np.vstack)
     warnings.filterwarnings("ignore", module="numba")

@@ -38,6 +38,8 @@ class Row:
     # Peers that are workloads in gpu/, by label.
     baselines: dict[str, str] = field(default_factory=dict)
     gpu: bool = True
+    # Whether `goal` is instead the most that our own figure may be.
+    at_most: bool = False
 
 
 def uniform(shape: int | tuple[int, ...], dtype: str = "float32") -> Any:

@@ -4,11 +4,13 @@
 //! Arguments select workloads by name. Each result is checked against the plain function.
 
 mod elementwise;
+mod host;
 mod support;
 
 #[rustfmt::skip]
 const AREAS: &[&[support::Workload]] = &[
     elementwise::WORKLOADS,
+    host::WORKLOADS,
 ];
 
 fn main() -> Result<(), gpu_runtime::Error> {

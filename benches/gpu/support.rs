@@ -18,10 +18,11 @@ pub const GPU: Target = Target::Gpu;
 pub type Workload = (&'static str, fn() -> Result<f64, Error>);
 
 /// The median wall time of `call` and a synchronise, after a warm-up. `peers.py` does the same.
-pub fn time(mut call: impl FnMut() -> Result<(), Error>) -> Result<f64, Error> {
+/// What it returns is dropped after the clock has stopped.
+pub fn time<R>(mut call: impl FnMut() -> Result<R, Error>) -> Result<f64, Error> {
     let mut once = || {
         let start = Instant::now();
-        call().and_then(|()| Target::Auto.synchronize()).map(|()| start.elapsed())
+        call().and_then(|_result| Target::Auto.synchronize().map(|()| start.elapsed()))
     };
     once()?;
     let (mut times, start) = (Vec::new(), Instant::now());

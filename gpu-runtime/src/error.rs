@@ -99,6 +99,34 @@ pub enum Error {
         /// The free and total bytes of the GPU, or `None` for host memory.
         gpu: Option<(usize, usize)>,
     },
+    /// An allocation would exceed the limit set for a GPU's memory.
+    #[non_exhaustive]
+    MemoryLimit {
+        /// The size asked for.
+        bytes: usize,
+        /// What was in use already.
+        used: usize,
+        /// The limit.
+        limit: usize,
+    },
+    /// An argument does not suit the call.
+    #[non_exhaustive]
+    Argument {
+        /// The function that was called.
+        function: String,
+        /// What is wrong, with the values.
+        problem: String,
+    },
+    /// An environment variable has a value that cannot be read.
+    #[non_exhaustive]
+    Variable {
+        /// Its name.
+        variable: &'static str,
+        /// Its value.
+        value: String,
+        /// What it should be.
+        expected: &'static str,
+    },
     /// A string names no target.
     #[non_exhaustive]
     UnknownTarget {
@@ -153,6 +181,12 @@ pub enum Error {
     },
 }
 
+impl Error {
+    pub(crate) fn argument(function: &str, problem: impl Into<String>) -> Self {
+        Self::Argument { function: function.to_owned(), problem: problem.into() }
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -199,17 +233,31 @@ impl fmt::Display for Error {
                 f,
                 "cannot allocate {bytes} bytes on the GPU, which has {free} of {total} bytes free"
             ),
+            Self::MemoryLimit { bytes, used, limit } => write!(
+                f,
+                "cannot allocate {bytes} bytes on the GPU, with {used} in use and a limit of \
+                 {limit} from GPU_RUNTIME_MEMORY_LIMIT or `set_memory_limit`"
+            ),
+            Self::Argument { function, problem } => write!(f, "{function}: {problem}"),
+            Self::Variable { variable, value, expected } => {
+                write!(f, "{variable} is {value:?}; expected {expected}")
+            }
             Self::UnknownTarget { value, variable } => {
                 write!(f, "unknown target {value:?}")?;
                 if let Some(variable) = variable {
                     write!(f, " in {variable}")?;
                 }
-                f.write_str("; expected cpu, parallel, gpu or auto")
+                f.write_str(
+                    "; expected cpu, parallel, gpu or auto, or a numbered GPU such as gpu:1",
+                )
+            }
+            Self::WrongTarget { function, argument: "stream", lives_on, runs_on } => {
+                write!(f, "{function}: the stream is of {lives_on}, but the call runs on {runs_on}")
             }
             Self::WrongTarget { function, argument, lives_on, runs_on } => write!(
                 f,
                 "{function}: `{argument}` lives on {lives_on}, but the call runs on {runs_on}; \
-                 move it with `to_host` and `DeviceArray::from_host`"
+                 move it with `to_target`"
             ),
             Self::LaunchLimit { function, quantity, requested, limit } => {
                 write!(f, "{function}: the launch has {requested} {quantity}; the limit is {limit}")

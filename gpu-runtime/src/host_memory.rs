@@ -26,24 +26,44 @@ impl HostBlock {
         Self::new(element, len, alloc::alloc_zeroed)
     }
 
+    /// Of `len` elements, if the machine could hold them.
+    pub(crate) fn layout(element: Layout, len: usize) -> Result<Layout, Error> {
+        let bytes = element.size() as u128 * len as u128;
+        usize::try_from(bytes)
+            .ok()
+            .filter(|&bytes| !exceeds_machine(bytes))
+            .and_then(|bytes| Layout::from_size_align(bytes, element.align()).ok())
+            .ok_or(Error::OutOfMemory { bytes, gpu: None })
+    }
+
     fn new(
         element: Layout,
         len: usize,
         allocate: unsafe fn(Layout) -> *mut u8,
     ) -> Result<Self, Error> {
-        let bytes = element.size() as u128 * len as u128;
-        let refused = || Error::OutOfMemory { bytes, gpu: None };
-        let layout = usize::try_from(bytes)
-            .ok()
-            .filter(|&bytes| !exceeds_machine(bytes))
-            .and_then(|bytes| Layout::from_size_align(bytes, element.align()).ok())
-            .ok_or_else(refused)?;
+        let layout = Self::layout(element, len)?;
+        let refused = || Error::OutOfMemory { bytes: layout.size() as u128, gpu: None };
         let start = match layout.size() {
             0 => ptr::without_provenance_mut(layout.align()),
             // SAFETY: the size is not zero.
             _ => unsafe { allocate(layout) },
         };
-        Ok(Self { start: NonNull::new(start).ok_or_else(refused)?, layout })
+        let block = Self { start: NonNull::new(start).ok_or_else(refused)?, layout };
+        #[cfg(target_os = "linux")]
+        block.ask_for_huge_pages();
+        Ok(block)
+    }
+
+    /// Faulting in a large result page by page can cost more than computing it.
+    #[cfg(target_os = "linux")]
+    fn ask_for_huge_pages(&self) {
+        const HUGE_PAGE: usize = 2 << 20;
+        if self.layout.size() >= 2 * HUGE_PAGE {
+            let skipped = self.start().addr().wrapping_neg() % HUGE_PAGE;
+            let len = (self.layout.size() - skipped) / HUGE_PAGE * HUGE_PAGE;
+            // SAFETY: the range lies inside the block, and this advice changes no contents.
+            unsafe { libc::madvise(self.start().add(skipped).cast(), len, libc::MADV_HUGEPAGE) };
+        }
     }
 
     pub(crate) fn start(&self) -> *mut u8 {

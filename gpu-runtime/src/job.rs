@@ -1,11 +1,12 @@
 //! A call with its types erased: all that a back end needs to know.
 
 use std::alloc::Layout;
+use std::fmt::Display;
 
 use crate::lang::Program;
-use crate::plan::shape::Shape;
+use crate::plan::shape::{self, Shape};
 use crate::plan::{Extent, Plan, Positions};
-use crate::{Target, cpu, cuda};
+use crate::{Error, Target, cpu, cuda};
 
 /// One operand, borrowed for `'a`.
 #[derive(Clone, Copy)]
@@ -29,6 +30,27 @@ pub(crate) enum Place<'a> {
     Gpu(&'a cuda::Pending, u64),
 }
 
+// SAFETY: it only describes elements, which are `Send + Sync`, and whoever follows a pointer says
+// why that is sound.
+unsafe impl Send for Place<'_> {}
+// SAFETY: as above.
+unsafe impl Sync for Place<'_> {}
+
+impl Place<'_> {
+    /// The place `elements` further on, each of `size` bytes.
+    pub(crate) fn offset(self, elements: isize, size: usize) -> Self {
+        let bytes = elements.wrapping_mul(size as isize);
+        match self {
+            Self::Scalar(_) => self,
+            Self::Range(first) => Self::Range(first.wrapping_add_signed(elements as i64)),
+            Self::Host(first) => Self::Host(first.wrapping_offset(bytes)),
+            Self::Gpu(pending, first) => {
+                Self::Gpu(pending, first.wrapping_add_signed(bytes as i64))
+            }
+        }
+    }
+}
+
 impl<'a> Raw<'a> {
     pub(crate) fn new<T>(extent: Extent<'a>, place: Place<'a>) -> Self {
         Self { extent, element: Layout::new::<T>(), place, home: None }
@@ -44,10 +66,36 @@ impl<'a> Raw<'a> {
         self.shape().iter().zip(self.extent.strides()).map(distinct).collect()
     }
 
+    /// The size of its distinct elements.
+    pub(crate) fn distinct_bytes(&self) -> u128 {
+        self.distinct_shape().iter().product::<usize>() as u128 * self.element.size() as u128
+    }
+
     /// How much of it lies in host memory.
     pub(crate) fn host_bytes(&self) -> u128 {
-        let Place::Host(_) = self.place else { return 0 };
-        self.distinct_shape().iter().product::<usize>() as u128 * self.element.size() as u128
+        if matches!(self.place, Place::Host(_)) { self.distinct_bytes() } else { 0 }
+    }
+
+    /// Whether the elements are contiguous and in C order.
+    pub(crate) fn is_row_major(&self) -> bool {
+        shape::is_row_major(self.shape(), self.extent.strides())
+    }
+
+    /// For code that is given only a pointer. `what` names the operand.
+    pub(crate) fn require_row_major(
+        &self,
+        function: &str,
+        what: impl Display,
+    ) -> Result<(), Error> {
+        if self.is_row_major() {
+            return Ok(());
+        }
+        let (shape, strides) = (self.shape(), self.extent.strides());
+        let problem = format!(
+            "{what} has shape {shape:?} and strides {strides:?}, but must be contiguous and in C \
+             order; copy it first"
+        );
+        Err(Error::argument(function, problem))
     }
 
     pub(crate) fn pending(&self) -> Option<&'a cuda::Pending> {

@@ -4,6 +4,7 @@
 extern crate self as gpu_runtime;
 
 mod array;
+mod auto;
 mod complex;
 mod cpu;
 mod cuda;
@@ -20,9 +21,12 @@ mod operand;
 mod placement;
 mod plan;
 pub mod prelude;
+pub mod raw;
+pub mod setup;
 pub mod special;
 mod stream;
 mod target;
+mod variables;
 
 use gpu_macros::library;
 
@@ -35,7 +39,7 @@ pub use error::Error;
 pub use fault::{Fault, FaultKind};
 pub use gpu_macros::{DeviceType, device, vectorize};
 pub use operand::{Operand, Output};
-pub use stream::Stream;
+pub use stream::{Event, PinnedArray, Stream, Transfer};
 pub use target::Target;
 pub use {ndarray, num_complex};
 

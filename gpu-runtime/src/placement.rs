@@ -4,7 +4,7 @@ use std::alloc::Layout;
 
 use crate::array::Buffer;
 use crate::job::Raw;
-use crate::{Error, Stream, Target, cpu, cuda};
+use crate::{Error, Stream, Target, auto, cpu, cuda};
 
 /// What a call's builder was told about where to run. The default says nothing.
 #[derive(Clone, Copy, Debug, Default)]
@@ -46,7 +46,9 @@ impl<'s> Placement<'s> {
         operations: u128,
     ) -> Result<Backend<'s>, Error> {
         let target = match self.choose(function, attribute, operands.clone())? {
-            Target::Auto => auto_target(operands.map(|(_, it)| it.host_bytes()).sum(), operations),
+            Target::Auto => {
+                auto::guess(function, operations, operands.map(|(_, it)| it.host_bytes()).sum())
+            }
             target => target,
         };
         self.backend(target)
@@ -68,7 +70,7 @@ impl<'s> Placement<'s> {
             None => Target::ambient(attribute)?,
         };
         for (argument, lives_on) in of_stream.map(|it| ("stream", it)).into_iter().chain(homes) {
-            if (lives_on == Target::Gpu) != (target == Target::Gpu) {
+            if lives_on.gpu_number() != target.gpu_number() {
                 return Err(Error::WrongTarget { function, argument, lives_on, runs_on: target });
             }
         }
@@ -93,7 +95,8 @@ impl Backend<'_> {
         Ok(match target {
             Target::Cpu => Self::Host(cpu::Threads::Caller),
             Target::Parallel => Self::Host(cpu::Threads::Pool),
-            Target::Gpu => Self::Gpu(cuda::Device::first()?.queue()),
+            Target::Gpu => Self::Gpu(cuda::Device::get(0)?.queue()),
+            Target::OtherGpu(number) => Self::Gpu(cuda::Device::get(number)?.queue()),
             Target::Auto => Self::of(Target::Gpu).unwrap_or(Self::Host(cpu::Threads::Pool)),
         })
     }
@@ -102,7 +105,7 @@ impl Backend<'_> {
         match self {
             Self::Host(cpu::Threads::Caller) => Target::Cpu,
             Self::Host(cpu::Threads::Pool) => Target::Parallel,
-            Self::Gpu(_) => Target::Gpu,
+            Self::Gpu(queue) => queue.device.target(),
         }
     }
 
@@ -115,13 +118,4 @@ impl Backend<'_> {
     ) -> Result<Buffer, Error> {
         Buffer::uninit(if on_device { self } else { Self::HOST }, element, len)
     }
-}
-
-/// For host operands, the GPU pays only if there is enough work to outweigh their transfer, and to
-/// outweigh starting CUDA.
-fn auto_target(bytes: u128, operations: u128) -> Target {
-    const COST_OF_A_BYTE: u128 = 64;
-    const COST_OF_STARTING: u128 = 1 << 34;
-    let pays = operations >= bytes.saturating_mul(COST_OF_A_BYTE).max(COST_OF_STARTING);
-    if pays && Target::Gpu.is_available() { Target::Gpu } else { Target::Parallel }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::OnceLock;
 
-use crate::{Error, cuda};
+use crate::{Error, cuda, variables};
 
 const VARIABLE: &str = "GPU_RUNTIME_TARGET";
 
@@ -17,7 +17,7 @@ thread_local! {
 ///
 /// The first of these that is present decides where a call runs:
 ///
-/// 1. `.on(target)`
+/// 1. `.on(target)`, or with `.on(Auto)` the target of `.stream(&stream)`
 /// 2. the target on which its device arrays live
 /// 3. an enclosing [`scope`](Self::scope) on this thread
 /// 4. the attribute's `target = "..."`
@@ -32,13 +32,30 @@ pub enum Target {
     Parallel,
     /// The first NVIDIA GPU. Where there is none, asking for it is an error.
     Gpu,
-    /// An available target that suits the call. An array made on it lives on the GPU, if there is
+    /// A later NVIDIA GPU, as made by [`Target::gpu`].
+    #[non_exhaustive]
+    OtherGpu(usize),
+    /// The available target that is fastest for the call. An array made on it lives on the GPU, if there is
     /// one.
     #[default]
     Auto,
 }
 
 impl Target {
+    /// The NVIDIA GPU of this number, counted from zero. `Target::gpu(0)` is `Target::Gpu`.
+    pub const fn gpu(number: usize) -> Self {
+        if number == 0 { Self::Gpu } else { Self::OtherGpu(number) }
+    }
+
+    /// The number of the GPU that this names, if it names one.
+    pub const fn gpu_number(self) -> Option<usize> {
+        match self {
+            Self::Gpu => Some(0),
+            Self::OtherGpu(number) => Some(number),
+            Self::Cpu | Self::Parallel | Self::Auto => None,
+        }
+    }
+
     /// Whether calls can run here. For `Gpu` this starts CUDA.
     pub fn is_available(self) -> bool {
         self.check().is_ok()
@@ -46,10 +63,7 @@ impl Target {
 
     /// Like [`is_available`](Self::is_available), but says what is missing.
     pub fn check(self) -> Result<(), Error> {
-        match self {
-            Self::Gpu => cuda::Device::first().map(drop),
-            Self::Cpu | Self::Parallel | Self::Auto => Ok(()),
-        }
+        self.gpu_number().map_or(Ok(()), |number| cuda::Device::get(number).map(drop))
     }
 
     /// Makes this the target of the calls that `body` makes on this thread, unless they name one
@@ -71,14 +85,15 @@ impl Target {
         Self::ambient(None)
     }
 
-    /// Waits for all the work queued on this target.
+    /// Waits for all the work queued on this target, on every stream.
     ///
-    /// Reports the earliest fault of this thread's calls whose arrays were all dropped before
-    /// anything awaited them.
+    /// Reports the earliest fault of this thread's calls that named no stream, and whose arrays
+    /// were all dropped before anything awaited them.
     pub fn synchronize(self) -> Result<(), Error> {
         match self {
             Self::Cpu | Self::Parallel => Ok(()),
-            Self::Gpu => cuda::Device::first()?.synchronize(),
+            Self::Gpu => cuda::Device::get(0)?.synchronize(),
+            Self::OtherGpu(number) => cuda::Device::get(number)?.synchronize(),
             Self::Auto => cuda::Device::started().try_for_each(cuda::Device::synchronize),
         }
     }
@@ -94,7 +109,7 @@ impl Target {
     }
 
     fn from_variable() -> Result<Self, Error> {
-        let Some(value) = std::env::var_os(VARIABLE).filter(|value| !value.is_empty()) else {
+        let Some(value) = variables::get(VARIABLE) else {
             return Ok(Self::Auto);
         };
         let value = value.to_string_lossy().into_owned();
@@ -105,7 +120,7 @@ impl Target {
         match self {
             Self::Cpu => "cpu",
             Self::Parallel => "parallel",
-            Self::Gpu => "gpu",
+            Self::Gpu | Self::OtherGpu(_) => "gpu",
             Self::Auto => "auto",
         }
     }
@@ -113,18 +128,23 @@ impl Target {
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
+        match self {
+            Self::OtherGpu(number) => f.pad(&format!("gpu:{number}")),
+            _ => f.pad(self.name()),
+        }
     }
 }
 
 impl FromStr for Target {
     type Err = Error;
 
-    /// Reads `cpu`, `parallel`, `gpu` or `auto`, in any case.
+    /// Reads `cpu`, `parallel`, `gpu`, `auto` or a numbered GPU such as `gpu:1`, in any case.
     fn from_str(text: &str) -> Result<Self, Error> {
+        let name = text.trim().to_ascii_lowercase();
         [Self::Cpu, Self::Parallel, Self::Gpu, Self::Auto]
             .into_iter()
-            .find(|target| target.name().eq_ignore_ascii_case(text.trim()))
+            .find(|target| target.name() == name)
+            .or_else(|| name.strip_prefix("gpu:")?.parse().ok().map(Self::gpu))
             .ok_or_else(|| Error::UnknownTarget { value: text.to_owned(), variable: None })
     }
 }

@@ -32,10 +32,21 @@ impl Buffer {
         }))
     }
 
-    pub(crate) fn target(&self) -> Target {
+    pub(super) fn on_gpu(memory: cuda::Allocation) -> Self {
+        Self(Memory::Gpu(memory))
+    }
+
+    pub(super) fn into_gpu(self) -> Option<cuda::Allocation> {
         match self.0 {
-            Memory::Host(_, target) => target,
-            Memory::Gpu(_) => Target::Gpu,
+            Memory::Host(..) => None,
+            Memory::Gpu(memory) => Some(memory),
+        }
+    }
+
+    pub(crate) fn target(&self) -> Target {
+        match &self.0 {
+            Memory::Host(_, target) => *target,
+            Memory::Gpu(memory) => memory.device.target(),
         }
     }
 

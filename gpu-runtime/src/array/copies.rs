@@ -8,7 +8,7 @@ use super::{Buffer, DeviceArray, DeviceArrayBase, Storage, StorageMut};
 use crate::job::Raw;
 use crate::map::call::Call;
 use crate::operand::form::{Device, Form, Host};
-use crate::placement::Backend;
+use crate::placement::{Backend, Placement};
 use crate::plan::shape;
 use crate::{DeviceType, Error, Operand, Output, Target};
 
@@ -18,13 +18,21 @@ impl<T: DeviceType, D: Dimension> DeviceArray<T, D> {
         target: Target,
         source: impl Operand<T, Form = Host<D>>,
     ) -> Result<Self, Error> {
+        Self::from_host_at(Backend::of(target)?, &Call::copy("from_host"), source)
+    }
+
+    pub(crate) fn from_host_at(
+        home: Backend,
+        call: &Call,
+        source: impl Operand<T, Form = Host<D>>,
+    ) -> Result<Self, Error> {
         let source = source.raw();
         let len = shape::checked_len(source.shape())?;
-        let buffer = Buffer::uninit(Backend::of(target)?, source.element, len)?;
+        let buffer = Buffer::uninit(home, source.element, len)?;
         // SAFETY: the copy below initialises every element, or else the array is dropped.
         let array = unsafe { Self::from_buffer(buffer, shape::dimension(source.shape())) };
         // SAFETY: both hold `T`, and nothing else knows the new array.
-        unsafe { copy_exactly("from_host", source, array.describe()) }?;
+        unsafe { call.write_exactly(source, array.describe()) }?;
         Ok(array)
     }
 }
@@ -35,25 +43,57 @@ impl<T: DeviceType, S: Storage<Elem = T>, D: Dimension> DeviceArrayBase<S, D> {
     /// This waits for the queued work that writes the array. If that work or any that it depends on
     /// faulted, the earliest fault is returned, once.
     pub fn to_host(&self) -> Result<Array<T, D>, Error> {
-        self.duplicate::<Host<D>>("to_host")
+        self.duplicate::<Host<D>>(&Call::copy("to_host"))
     }
 
     /// Copies the elements into a new C-order array on the same target.
     pub fn to_owned(&self) -> Result<DeviceArray<T, D>, Error> {
-        self.duplicate::<Device<D>>("to_owned")
+        self.duplicate::<Device<D>>(&Call::copy("to_owned"))
+    }
+
+    /// Copies the elements into a new C-order array on any target, such as another GPU.
+    ///
+    /// From a GPU this waits and reports faults, as [`to_host`](Self::to_host) does.
+    pub fn to_target(&self, target: Target) -> Result<DeviceArray<T, D>, Error> {
+        let home = Backend::of(target)?;
+        match (Backend::of(self.target())?, home) {
+            (Backend::Gpu(_), Backend::Gpu(_)) if !self.is_standard_layout() => {
+                self.to_owned()?.to_target(target)
+            }
+            (Backend::Gpu(from), Backend::Gpu(to)) => {
+                let buffer = Buffer::on_gpu(from.send(self.describe(), to)?);
+                // SAFETY: the buffer is a copy of this C-order array.
+                Ok(unsafe { DeviceArray::from_buffer(buffer, self.raw_dim()) })
+            }
+            _ => {
+                let buffer = Buffer::uninit(home, Layout::new::<T>(), self.len())?;
+                // SAFETY: the copy below initialises every element, or else the array is dropped.
+                let array = unsafe { DeviceArray::from_buffer(buffer, self.raw_dim()) };
+                // The side that is on the host counts as a host array, which any target can reach.
+                let [from, to] = [self.describe(), array.describe()].map(|raw| Raw {
+                    home: raw.home.filter(|it| it.gpu_number().is_some()),
+                    ..raw
+                });
+                let runs_on = from.home.unwrap_or(home.target());
+                let call = Call { placement: Placement::on(runs_on), ..Call::copy("to_target") };
+                // SAFETY: both hold `T`, and nothing else knows the new array.
+                unsafe { call.write_exactly(from, to) }?;
+                Ok(array)
+            }
+        }
     }
 
     /// Like [`to_host`](Self::to_host), but into an existing array of the same shape.
     pub fn copy_to_host(&self, mut destination: impl Output<T>) -> Result<(), Error> {
         // SAFETY: both hold `T`, and the destination is borrowed mutably.
-        unsafe { copy_exactly("copy_to_host", self.describe(), destination.raw_mut()) }
+        unsafe { Call::copy("copy_to_host").write_exactly(self.describe(), destination.raw_mut()) }
     }
 
-    fn duplicate<F: Form>(&self, name: &'static str) -> Result<F::Array<T>, Error> {
+    pub(crate) fn duplicate<F: Form>(&self, call: &Call) -> Result<F::Array<T>, Error> {
         let (source, element) = ([self.describe()], [Layout::new::<T>()]);
         // SAFETY: both hold `T`, so `fresh` fills one buffer of `T` on the side that `F` needs.
         unsafe {
-            let (shape, mut buffers) = Call::copy(name).fresh(&source, &element, F::IS_DEVICE)?;
+            let (shape, mut buffers) = call.fresh(&source, &element, F::IS_DEVICE)?;
             Ok(F::wrap(buffers.remove(0), &shape))
         }
     }
@@ -66,7 +106,7 @@ impl<T: DeviceType, S: StorageMut<Elem = T>, D: Dimension> DeviceArrayBase<S, D>
         source: impl Operand<T, Form = Host<E>>,
     ) -> Result<(), Error> {
         // SAFETY: both hold `T`, and the array is borrowed mutably.
-        unsafe { copy_exactly("copy_from_host", source.raw(), self.describe()) }
+        unsafe { Call::copy("copy_from_host").write_exactly(source.raw(), self.describe()) }
     }
 
     /// Overwrites the elements with any operand that broadcasts to the array's shape.
@@ -79,16 +119,4 @@ impl<T: DeviceType, S: StorageMut<Elem = T>, D: Dimension> DeviceArrayBase<S, D>
     pub fn fill(&mut self, value: T) -> Result<(), Error> {
         self.assign(value)
     }
-}
-
-/// # Safety
-///
-/// The elements have one type, and nothing else touches `to`.
-unsafe fn copy_exactly(name: &'static str, from: Raw, to: Raw) -> Result<(), Error> {
-    let call = Call::copy(name);
-    if from.shape() != to.shape() {
-        return Err(call.output_mismatch(0, to.shape(), from.shape()));
-    }
-    // SAFETY: the caller vouches for the operands.
-    unsafe { call.write(&[from], &[to], false) }
 }

@@ -26,9 +26,7 @@ impl Geometry {
     }
 
     pub(super) fn is_row_major(&self) -> bool {
-        let expected = shape::row_major_strides(&self.shape);
-        let matches = |axis: usize| self.shape[axis] == 1 || self.strides[axis] == expected[axis];
-        self.len() == 0 || (0..self.shape.len()).all(matches)
+        shape::is_row_major(&self.shape, &self.strides)
     }
 
     fn without_axes(&self) -> Self {

@@ -2,6 +2,7 @@
 
 mod buffer;
 mod copies;
+mod exchange;
 mod geometry;
 mod storage;
 mod views;
@@ -79,9 +80,11 @@ pub type DeviceArrayD<T> = DeviceArray<T, IxDyn>;
 impl<T: DeviceType, D: Dimension> DeviceArray<T, D> {
     /// A C-order array of zeros.
     pub fn zeros(target: Target, shape: impl IntoDimension<Dim = D>) -> Result<Self, Error> {
-        let dim = shape.into_dimension();
-        let len = shape::checked_len(dim.slice())?;
-        let buffer = Buffer::zeroed(Backend::of(target)?, Layout::new::<T>(), len)?;
+        Self::zeros_at(Backend::of(target)?, shape.into_dimension())
+    }
+
+    pub(crate) fn zeros_at(home: Backend, dim: D) -> Result<Self, Error> {
+        let buffer = Buffer::zeroed(home, Layout::new::<T>(), shape::checked_len(dim.slice())?)?;
         // SAFETY: a `DeviceType` is valid when zeroed.
         Ok(unsafe { Self::from_buffer(buffer, dim) })
     }

@@ -1,41 +1,55 @@
-//! One GPU, with its context, stream, memory pool and compiled kernels.
+//! One GPU, with its context, default stream, memory pool and compiled kernels.
 
-use std::ffi::c_int;
+use std::ffi::{CStr, c_int};
 use std::ptr::null_mut;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
-use cudarc::driver::sys::{
-    self, CUdevice_attribute as Attribute, CUmemPool_attribute, CUstream_flags,
-};
+use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUmemPool_attribute};
 
-use super::driver::{self, Version, cu};
+use super::budget::Budget;
+use super::driver::{self, Driver, Version, cu};
 use super::kernel::Kernels;
+use super::lanes::Lanes;
 use super::nvrtc::Compiler;
-use super::{Limits, Queue, pending};
-use crate::Error;
+use super::{Limits, Queue, pending, queue};
+use crate::{Error, Target};
 
 type Opened = Result<Device, Error>;
 
 struct Devices {
-    driver: Version,
-    by_ordinal: Vec<OnceLock<Opened>>,
+    driver: Driver,
+    by_number: Vec<OnceLock<Opened>>,
 }
 
 static DEVICES: OnceLock<Result<Devices, Error>> = OnceLock::new();
 
+fn devices() -> Result<&'static Devices, Error> {
+    let devices = DEVICES.get_or_init(|| {
+        let driver = driver::load()?;
+        Ok(Devices { by_number: (0..driver.devices).map(|_| OnceLock::new()).collect(), driver })
+    });
+    devices.as_ref().map_err(Error::clone)
+}
+
 /// A GPU. It stays open until the process ends.
 pub(crate) struct Device {
+    pub(crate) number: usize,
+    pub(crate) name: String,
+    pub(crate) capability: Version,
+    pub(super) driver: &'static Driver,
     /// The primary context, which other CUDA libraries in the process share.
-    context: sys::CUcontext,
-    /// All work is queued here, which is what orders it between threads.
+    pub(super) context: sys::CUcontext,
+    /// Work that names no stream is queued here, which is what orders it between threads.
     stream: sys::CUstream,
-    queue: OnceLock<Queue>,
+    queue: OnceLock<Arc<Queue>>,
     /// Absent where the device has no stream-ordered allocator.
     pub(super) pool: Option<sys::CUmemoryPool>,
-    pub(super) total_bytes: usize,
+    pub(crate) budget: Budget,
     pub(crate) limits: Limits,
-    pub(super) compiler: Compiler,
+    pub(crate) compiler: Compiler,
     pub(super) kernels: Kernels,
+    pub(super) lanes: Lanes,
 }
 
 // SAFETY: the driver's handles may be used from any thread that has bound their context.
@@ -44,28 +58,34 @@ unsafe impl Send for Device {}
 unsafe impl Sync for Device {}
 
 impl Device {
-    /// The device of `Target::Gpu`.
-    pub(crate) fn first() -> Result<&'static Self, Error> {
-        let devices = DEVICES.get_or_init(|| {
-            let driver = driver::load()?;
-            let by_ordinal = (0..driver.devices).map(|_| OnceLock::new()).collect();
-            Ok(Devices { driver: driver.version, by_ordinal })
-        });
-        let devices = devices.as_ref().map_err(Error::clone)?;
-        let opened = devices.by_ordinal[0].get_or_init(|| Self::open(0, devices.driver));
-        opened.as_ref().map_err(Error::clone)
+    /// Starts the driver, but opens no device.
+    pub(crate) fn driver() -> Result<&'static Driver, Error> {
+        Ok(&devices()?.driver)
+    }
+
+    /// The device of `Target::gpu(number)`.
+    pub(crate) fn get(number: usize) -> Result<&'static Self, Error> {
+        let Devices { driver, by_number } = devices()?;
+        let slot = by_number.get(number).ok_or_else(|| {
+            Error::GpuUnavailable(format!(
+                "there is no GPU number {number}; the driver lists {}, numbered from 0; check \
+                 `nvidia-smi` and CUDA_VISIBLE_DEVICES",
+                by_number.len()
+            ))
+        })?;
+        slot.get_or_init(|| Self::open(number, driver)).as_ref().map_err(Error::clone)
     }
 
     /// The devices that are already open. This does not start CUDA.
     pub(crate) fn started() -> impl Iterator<Item = &'static Self> {
         let devices = DEVICES.get().into_iter().flatten();
-        devices.flat_map(|it| &it.by_ordinal).filter_map(|it| it.get()?.as_ref().ok())
+        devices.flat_map(|it| &it.by_number).filter_map(|it| it.get()?.as_ref().ok())
     }
 
-    fn open(ordinal: c_int, driver: Version) -> Opened {
-        let mut handle = 0;
+    fn open(number: usize, driver: &'static Driver) -> Opened {
+        let (start, mut handle) = (Instant::now(), 0);
         // SAFETY: here and below, the driver has started and each pointer is to a live local.
-        unsafe { cu!(cuDeviceGet(&mut handle, ordinal)) }?;
+        unsafe { cu!(cuDeviceGet(&mut handle, number as c_int)) }?;
         let attribute = |attribute| {
             let mut value = 0;
             // SAFETY: as above.
@@ -75,18 +95,18 @@ impl Device {
             major: attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
             minor: attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
         };
-        let compiler = Compiler::find(driver, capability)?;
+        let compiler = Compiler::find(driver.version, capability)?;
         let limits = Limits::ask(attribute)?;
         let has_pool = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0;
 
-        let (mut context, mut stream, mut pool) = (null_mut(), null_mut(), null_mut());
-        let mut total_bytes = 0;
+        let (mut context, mut pool, mut total_bytes) = (null_mut(), null_mut(), 0);
+        let mut name = [0_u8; 256];
         // SAFETY: as above; the release threshold is a `u64`.
         unsafe {
             cu!(cuDeviceTotalMem_v2(&mut total_bytes, handle))?;
+            cu!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as c_int, handle))?;
             cu!(cuDevicePrimaryCtxRetain(&mut context, handle))?;
             cu!(cuCtxSetCurrent(context))?;
-            cu!(cuStreamCreate(&mut stream, CUstream_flags::CU_STREAM_NON_BLOCKING as u32))?;
             if has_pool {
                 // Otherwise each synchronisation hands the pool's free memory back to the driver.
                 let threshold = CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
@@ -95,14 +115,32 @@ impl Device {
                 cu!(cuMemPoolSetAttribute(pool, threshold, (&raw mut keep).cast()))?;
             }
         }
-        let pool = has_pool.then_some(pool);
-        let (queue, kernels) = (OnceLock::new(), Kernels::default());
-        Ok(Self { context, stream, queue, pool, total_bytes, limits, compiler, kernels })
+        let name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy();
+        log::info!("opened GPU {number}, {name}, in {:.0?}", start.elapsed());
+        Ok(Self {
+            number,
+            name: name.into_owned(),
+            capability,
+            driver,
+            context,
+            budget: Budget::new(total_bytes)?,
+            stream: queue::create_stream()?,
+            queue: OnceLock::new(),
+            pool: has_pool.then_some(pool),
+            limits,
+            compiler,
+            kernels: Kernels::default(),
+            lanes: Lanes::default(),
+        })
+    }
+
+    pub(crate) fn target(&self) -> Target {
+        Target::gpu(self.number)
     }
 
     /// The queue of calls that name no stream.
     pub(crate) fn queue(&'static self) -> &'static Queue {
-        self.queue.get_or_init(|| Queue::new(self, self.stream))
+        self.queue.get_or_init(|| Queue::new(self, self.stream, None))
     }
 
     /// Makes the device current on this thread, as every other call to the driver needs.
@@ -111,11 +149,11 @@ impl Device {
         unsafe { cu!(cuCtxSetCurrent(self.context)) }
     }
 
-    /// Waits for the work queued so far.
+    /// Waits for the work queued so far, on every stream.
     pub(super) fn wait(&self) -> Result<(), Error> {
         self.bind()?;
-        // SAFETY: the stream is never destroyed.
-        unsafe { cu!(cuStreamSynchronize(self.stream)) }
+        // SAFETY: the context is bound.
+        unsafe { cu!(cuCtxSynchronize()) }
     }
 
     /// Waits, then reports a fault of this thread's that no array carries any more.
@@ -123,6 +161,14 @@ impl Device {
         self.wait()?;
         self.queue().harvest()?;
         Ok(pending::take_orphan()?)
+    }
+
+    /// The bytes that no program has taken from the driver.
+    pub(crate) fn free_bytes(&self) -> Result<usize, Error> {
+        self.bind()?;
+        let (mut free, mut total) = (0, 0);
+        // SAFETY: both pointers are to live locals.
+        unsafe { cu!(cuMemGetInfo_v2(&mut free, &mut total)) }.map(|()| free)
     }
 
     /// The pool keeps what it has freed, which may be just what the driver now lacks.

@@ -49,6 +49,27 @@ pub(crate) fn check(call: &'static str, status: CUresult) -> Result<(), Error> {
 pub(crate) struct Driver {
     pub(crate) version: Version,
     pub(crate) devices: usize,
+    /// cudarc's bindings for CUDA 13 have only a newer form, which drivers before 12.8 lack.
+    elapsed: Option<unsafe extern "C" fn(*mut f32, sys::CUevent, sys::CUevent) -> CUresult>,
+}
+
+impl Driver {
+    /// The milliseconds between two events that have happened.
+    ///
+    /// # Safety
+    ///
+    /// Both are live.
+    pub(super) unsafe fn elapsed(
+        &self,
+        start: sys::CUevent,
+        end: sys::CUevent,
+    ) -> Result<f32, Error> {
+        let mut milliseconds = 0.0;
+        // SAFETY: the caller vouches for the events, and the pointer is to a live local.
+        let status = self.elapsed.map(|elapsed| unsafe { elapsed(&mut milliseconds, start, end) });
+        check("cuEventElapsedTime", status.unwrap_or(CUresult::CUDA_ERROR_NOT_FOUND))?;
+        Ok(milliseconds)
+    }
 }
 
 pub(crate) fn load() -> Result<Driver, Error> {
@@ -62,6 +83,9 @@ pub(crate) fn load() -> Result<Driver, Error> {
             get(&mut packed);
         }
     }
+    // SAFETY: both forms have this signature, and the library is never unloaded.
+    let find = |name: &str| unsafe { library.get(name).ok().map(|function| *function) };
+    let elapsed = find("cuEventElapsedTime_v2").or_else(|| find("cuEventElapsedTime"));
     // cudarc opens it again, and it must not be unloaded in between.
     std::mem::forget(library);
     let version = Version { major: packed / 1000, minor: packed % 1000 / 10 };
@@ -75,7 +99,7 @@ pub(crate) fn load() -> Result<Driver, Error> {
     // SAFETY: the driver is loaded, and `devices` outlives the call.
     let started = unsafe { cu!(cuInit(0)).and_then(|()| cu!(cuDeviceGetCount(&mut devices))) };
     let reason = match started {
-        Ok(()) if devices > 0 => return Ok(Driver { version, devices: devices as usize }),
+        Ok(()) if devices > 0 => return Ok(Driver { version, devices: devices as usize, elapsed }),
         Ok(()) => "it lists no device".to_owned(),
         Err(error) => error.to_string(),
     };
@@ -99,6 +123,16 @@ fn open() -> Result<Library, Error> {
              folders; install the driver, or use the cpu, parallel or auto target"
         ))
     })
+}
+
+/// Reads the outcome of asking whether a stream or an event is done.
+pub(super) fn is_ready(outcome: Result<(), Error>) -> Result<bool, Error> {
+    match outcome {
+        Err(Error::Driver { code, .. }) if code == CUresult::CUDA_ERROR_NOT_READY as u32 => {
+            Ok(false)
+        }
+        outcome => outcome.map(|()| true),
+    }
 }
 
 /// Whether `error` is the driver's way of saying that memory ran out.

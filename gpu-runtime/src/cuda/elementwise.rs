@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Mode, Queue, map};
+use super::{Batch, Mode, Queue, map};
 use crate::Error;
 use crate::job::{Body, Job, Place, Raw};
 use crate::plan::Positions;
@@ -23,11 +23,13 @@ pub(crate) unsafe fn run(queue: &Queue, job: &Job) -> Result<(), Error> {
         if matches!(job.body, Body::Copy) && copy_bytes(queue, job, &operands)? {
             return Ok(());
         }
-        queue.run(&operands, |work, operands| {
+        let in_order = matches!(job.body, Body::Function { program, .. } if program.prints());
+        let batch = Batch { shape: job.shape, core_ranks: &[], in_order };
+        queue.run_batch(batch, &operands, &|work, chunk, operands| {
             let outputs = if job.in_place { &operands[..1] } else { &operands[inputs..] };
             // A copy of a fresh output is dropped after a fault, so it need not be zeroed.
-            let fresh = job.fresh && !to_host;
-            map::launch(work, &Job { inputs: &operands[..inputs], outputs, fresh, ..*job })
+            let (fresh, inputs) = (job.fresh && !to_host, &operands[..inputs]);
+            map::launch(work, &Job { shape: chunk, inputs, outputs, fresh, ..*job })
         })
     }
 }

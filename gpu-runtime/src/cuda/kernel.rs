@@ -1,7 +1,7 @@
 //! Compiles and loads each kernel once for each device.
 
 use std::any::Any;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::CStr;
 use std::hash::Hash;
 use std::ptr::null_mut;
@@ -10,6 +10,7 @@ use std::sync::{Mutex, OnceLock};
 use cudarc::driver::sys::{self, CUfunction_attribute::*};
 
 use super::driver::cu;
+use super::nvrtc::{self, Compiled};
 use super::pending::lock;
 use super::{Device, Limits};
 use crate::Error;
@@ -54,13 +55,18 @@ pub(crate) struct Grid {
 
 type Entry = &'static OnceLock<Result<Kernel, Error>>;
 
-/// A device's kernels, in one `HashMap<K, Entry>` for each type of key.
+/// A device's kernels.
 #[derive(Default)]
-pub(super) struct Kernels(Mutex<Vec<Box<dyn Any + Send>>>);
+pub(super) struct Kernels {
+    /// One `HashMap<K, Entry>` for each type of key.
+    maps: Mutex<Vec<Box<dyn Any + Send>>>,
+    /// The `Program::id` of each.
+    programs: Mutex<HashSet<usize>>,
+}
 
 impl Kernels {
     fn entry<K: Hash + Eq + Send + 'static>(&self, key: K) -> Entry {
-        let mut maps = lock(&self.0);
+        let mut maps = lock(&self.maps);
         let known = maps.iter().position(|map| map.is::<HashMap<K, Entry>>());
         let index = known.unwrap_or_else(|| {
             maps.push(Box::new(HashMap::<K, Entry>::new()));
@@ -84,17 +90,27 @@ impl Device {
         self.kernels.entry(key).get_or_init(|| self.build(&source())).as_ref().map_err(Error::clone)
     }
 
+    /// Whether some kernel of the program is loaded.
+    pub(crate) fn has_loaded(&self, program: &'static Program) -> bool {
+        lock(&self.kernels.programs).contains(&program.id())
+    }
+
     fn build(&self, source: &Source) -> Result<Kernel, Error> {
-        let (ptx, image) = self.compiler.compile(&source.text, source.fastmath)?;
-        let reporter = source.program.filter(|it| it.prints() || Program::can_fault(&ptx));
+        let name = source.name.to_string_lossy();
+        let label = source.program.map_or(&*name, |it| it.entry().trim_start_matches("user::"));
+        let compiled =
+            self.compiler.compile(label, &source.text, nvrtc::options(source.fastmath))?;
+        let reporter = source.program.filter(|it| it.prints() || Program::can_fault(&compiled.ptx));
         // SAFETY: the module is never unloaded.
-        let kernel = unsafe { self.function(self.load(&image)?, source.name) }?;
+        let kernel = unsafe { self.function(self.load(&compiled)?, source.name) }?;
+        lock(&self.kernels.programs).extend(source.program.map(Program::id));
         Ok(Kernel { reporter, ..kernel })
     }
 
     /// Loads what the compiler made.
-    pub(super) fn load(&self, image: &[u8]) -> Result<sys::CUmodule, Error> {
+    pub(super) fn load(&self, compiled: &Compiled) -> Result<sys::CUmodule, Error> {
         self.bind()?;
+        let image = compiled.image();
         let mut module = null_mut();
         // SAFETY: the image is NVRTC's, and the other pointer is to a live local.
         self.retry_after_trim(|| unsafe {

@@ -1,8 +1,6 @@
-//! Device memory from the driver's stream-ordered pool, and plain copies to and from it.
+//! Device memory from the driver's stream-ordered pool.
 
 use std::alloc::Layout;
-
-use cudarc::driver::sys;
 
 use super::driver::{self, cu};
 use super::{Device, Pending, Queue};
@@ -10,139 +8,91 @@ use crate::Error;
 use crate::job::{Place, Raw};
 use crate::plan::Extent;
 
-/// Untyped device memory, aligned to 256 bytes. It is freed after the work queued before its drop.
+/// Untyped device memory, aligned to 256 bytes. It is freed after all the work that uses it.
 pub(crate) struct Allocation {
-    device: &'static Device,
-    /// The stream whose work may use the memory.
-    stream: sys::CUstream,
-    /// Zero if `bytes` is.
+    pub(crate) device: &'static Device,
+    /// Zero if there are no bytes.
     address: u64,
-    bytes: usize,
+    pub(super) bytes: usize,
+    /// What it has taken from the device's budget.
+    counted: usize,
     pub(crate) pending: Pending,
 }
-
-// SAFETY: a stream may be used from any thread, and every use binds the context first.
-unsafe impl Send for Allocation {}
-// SAFETY: as above.
-unsafe impl Sync for Allocation {}
 
 impl Queue {
     /// Uninitialised room for `len` elements.
     pub(crate) fn allocate(&self, element: Layout, len: usize) -> Result<Allocation, Error> {
-        self.device.bind()?;
         let wanted = element.size() as u128 * len as u128;
-        if wanted > self.device.total_bytes as u128 {
+        if wanted > self.device.budget.total as u128 {
             return Err(self.out_of_memory(wanted));
         }
-        let (bytes, mut address) = (wanted as usize, 0);
-        // SAFETY: the context is bound, and the pool and stream are never destroyed.
-        let outcome = self.device.retry_after_trim(|| unsafe {
-            match self.device.pool {
+        self.reserve(wanted as usize, wanted as usize)
+    }
+
+    /// Room for `len` elements, with a fill of zeros queued.
+    pub(crate) fn allocate_zeroed(&self, element: Layout, len: usize) -> Result<Allocation, Error> {
+        self.zeroed(self.allocate(element, len)?)
+    }
+
+    /// Zeroed memory for the runtime's own records, which the user's limit does not count.
+    pub(super) fn bookkeeping(&self, bytes: usize) -> Result<Allocation, Error> {
+        self.zeroed(self.reserve(bytes, 0)?)
+    }
+
+    fn zeroed(&self, memory: Allocation) -> Result<Allocation, Error> {
+        // SAFETY: this is the allocation's own range.
+        unsafe { self.zero(memory.address, memory.bytes) }?;
+        memory.pending.uses.after(self, true);
+        Ok(memory)
+    }
+
+    fn reserve(&self, bytes: usize, counted: usize) -> Result<Allocation, Error> {
+        let (device, mut address) = (self.device, 0);
+        device.bind()?;
+        device.budget.take(counted)?;
+        // SAFETY: the context is bound, and the pool and stream are live.
+        let outcome = device.retry_after_trim(|| unsafe {
+            match device.pool {
                 _ if bytes == 0 => Ok(()),
                 Some(pool) => cu!(cuMemAllocFromPoolAsync(&mut address, bytes, pool, self.stream)),
                 None => cu!(cuMemAlloc_v2(&mut address, bytes)),
             }
         });
-        match outcome {
-            Err(error) if driver::is_out_of_memory(&error) => Err(self.out_of_memory(wanted)),
+        match outcome.inspect_err(|_| device.budget.give_back(counted)) {
+            Err(error) if driver::is_out_of_memory(&error) => {
+                Err(self.out_of_memory(bytes as u128))
+            }
             Err(error) => Err(error),
             Ok(()) => {
-                let pending = Pending::default();
-                Ok(Allocation { device: self.device, stream: self.stream, address, bytes, pending })
+                Ok(Allocation { device, address, bytes, counted, pending: Pending::new(self) })
             }
         }
     }
 
-    /// Room for `len` elements, with a fill of zeros queued.
-    pub(crate) fn allocate_zeroed(&self, element: Layout, len: usize) -> Result<Allocation, Error> {
-        let memory = self.allocate(element, len)?;
-        // SAFETY: this is the allocation's own range.
-        unsafe { self.zero(memory.address, memory.bytes) }?;
-        Ok(memory)
-    }
-
-    /// The first `bytes` of memory that only this queue uses, after the work queued so far.
-    pub(super) fn read(&self, memory: &Allocation, bytes: usize) -> Result<Vec<u8>, Error> {
-        let mut copy = vec![0; bytes.min(memory.bytes)];
-        // SAFETY: the length fits both sides.
-        unsafe { self.download(memory.address, copy.as_mut_ptr(), copy.len()) }?;
-        Ok(copy)
-    }
-
     fn out_of_memory(&self, bytes: u128) -> Error {
-        let (mut free, mut total) = (0, 0);
-        // SAFETY: both pointers are to live locals.
-        let asked = unsafe { cu!(cuMemGetInfo_v2(&mut free, &mut total)) };
-        asked.err().unwrap_or(Error::OutOfMemory { bytes, gpu: Some((free, total)) })
-    }
-
-    /// Copies from the host, and is done with `from` when it returns.
-    ///
-    /// # Safety
-    ///
-    /// `bytes` can be read at `from` and written at `to`.
-    pub(super) unsafe fn upload(
-        &self,
-        from: *const u8,
-        to: u64,
-        bytes: usize,
-    ) -> Result<(), Error> {
-        if bytes == 0 {
-            return Ok(());
+        match self.device.free_bytes() {
+            Ok(free) => Error::OutOfMemory { bytes, gpu: Some((free, self.device.budget.total)) },
+            Err(error) => error,
         }
-        self.device.bind()?;
-        // SAFETY: the caller vouches for both ranges, and the wait ends the borrow.
-        unsafe { cu!(cuMemcpyHtoDAsync_v2(to, from.cast(), bytes, self.stream)) }?;
-        self.wait()
-    }
-
-    /// Copies to the host, after the work queued so far.
-    ///
-    /// # Safety
-    ///
-    /// `bytes` can be read at `from` and written at `to`.
-    pub(super) unsafe fn download(
-        &self,
-        from: u64,
-        to: *mut u8,
-        bytes: usize,
-    ) -> Result<(), Error> {
-        if bytes == 0 {
-            return Ok(());
-        }
-        self.device.bind()?;
-        // SAFETY: the caller vouches for both ranges, and the wait ends the borrow.
-        unsafe { cu!(cuMemcpyDtoHAsync_v2(to.cast(), from, bytes, self.stream)) }?;
-        self.wait()
-    }
-
-    /// Queues a fill with zeros, which are valid for every element.
-    ///
-    /// # Safety
-    ///
-    /// `bytes` can be written at `to`.
-    pub(super) unsafe fn zero(&self, to: u64, bytes: usize) -> Result<(), Error> {
-        if bytes == 0 {
-            return Ok(());
-        }
-        self.device.bind()?;
-        // SAFETY: the caller vouches for the range.
-        unsafe { cu!(cuMemsetD8Async(to, 0, bytes, self.stream)) }
-    }
-
-    /// Queues a copy within the device.
-    ///
-    /// # Safety
-    ///
-    /// `bytes` can be read at `from` and written at `to`, and the ranges do not overlap.
-    pub(super) unsafe fn copy(&self, from: u64, to: u64, bytes: usize) -> Result<(), Error> {
-        self.device.bind()?;
-        // SAFETY: the caller vouches for both ranges.
-        unsafe { cu!(cuMemcpyDtoDAsync_v2(to, from, bytes, self.stream)) }
     }
 }
 
 impl Allocation {
+    /// Takes over memory that someone else allocated. It does not count against the limit.
+    ///
+    /// # Safety
+    ///
+    /// The driver allocated `bytes` at `address` on `device`, and whatever still uses them comes
+    /// before the next work on the default queue.
+    pub(super) unsafe fn adopt(device: &'static Device, address: u64, bytes: usize) -> Self {
+        Self { device, address, bytes, counted: 0, pending: Pending::default() }
+    }
+
+    /// Gives up the memory without freeing it.
+    pub(super) fn release(mut self) -> u64 {
+        std::mem::take(&mut self.address)
+    }
+
     pub(crate) fn address(&self) -> u64 {
         self.address
     }
@@ -151,19 +101,29 @@ impl Allocation {
     pub(crate) fn raw<'a>(&'a self, extent: Extent<'a>, element: Layout) -> Raw<'a> {
         Raw { extent, element, place: Place::Gpu(&self.pending, self.address), home: None }
     }
+
+    /// The last queue to use the memory frees it, so that no other is held back.
+    fn free(&mut self) -> Result<(), Error> {
+        let last = self.pending.uses.last_queue();
+        let queue = last.as_deref().unwrap_or_else(|| self.device.queue());
+        self.pending.uses.before(queue, true)?;
+        self.device.bind()?;
+        // SAFETY: nothing can queue more work on the memory, and the free follows what was.
+        unsafe {
+            match self.device.pool {
+                Some(_) => cu!(cuMemFreeAsync(self.address, queue.stream)),
+                None => queue.wait().and_then(|()| cu!(cuMemFree_v2(self.address))),
+            }
+        }
+    }
 }
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        // A failure here means that the context is lost, and its memory with it.
-        if self.bytes != 0 && self.device.bind().is_ok() {
-            // SAFETY: nothing can queue more work on the memory, and the free follows what was.
-            let _ = unsafe {
-                match self.device.pool {
-                    Some(_) => cu!(cuMemFreeAsync(self.address, self.stream)),
-                    None => self.device.wait().and_then(|()| cu!(cuMemFree_v2(self.address))),
-                }
-            };
+        if self.address != 0 {
+            // A failure here means that the context is lost, and its memory with it.
+            let _ = self.free();
         }
+        self.device.budget.give_back(self.counted);
     }
 }

@@ -1,13 +1,16 @@
-//! Follows the faults of queued work to whoever should hear of them. There is no CUDA in here.
+//! Follows the faults of queued work to whoever should hear of them.
 //!
 //! A launch that can fault gets a [`Ticket`]. Each buffer that it writes holds the ticket, and
 //! passes it on to the buffers computed from it. Awaiting a buffer reports its earliest fault. A
-//! fault whose last holder is dropped unreported is an *orphan*, and goes to the launching thread.
+//! fault whose last holder is dropped unreported is an *orphan*, and goes to its stream, or
+//! without one to the launching thread.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 
-use crate::Fault;
+use super::Queue;
+use super::uses::Uses;
+use crate::{Error, Fault};
 
 thread_local! {
     static MAILBOX: Arc<Mailbox> = Arc::default();
@@ -17,32 +20,41 @@ pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// A thread's earliest orphan, with its ticket's number.
+/// A thread's or a stream's earliest orphan, with its ticket's number.
 #[derive(Default)]
-struct Mailbox(Mutex<Option<(u64, Fault)>>);
+pub(super) struct Mailbox(Mutex<Option<(u64, Fault)>>);
+
+impl Mailbox {
+    pub(super) fn take(&self) -> Result<(), Fault> {
+        lock(&self.0).take().map_or(Ok(()), |(_, fault)| Err(fault))
+    }
+}
 
 impl Drop for Mailbox {
     fn drop(&mut self) {
-        if let Some((_, fault)) = lock(&self.0).take() {
+        if let Err(fault) = self.take() {
             print_orphan(&fault);
         }
     }
 }
 
 fn print_orphan(fault: &Fault) {
-    eprintln!("gpu-runtime: a thread ended without awaiting GPU work that faulted: {fault}");
+    eprintln!(
+        "gpu-runtime: a thread or stream ended without awaiting GPU work that faulted: {fault}"
+    );
 }
 
 /// Takes the calling thread's earliest orphan.
 pub(super) fn take_orphan() -> Result<(), Fault> {
-    let orphan = MAILBOX.try_with(|mailbox| lock(&mailbox.0).take());
-    orphan.ok().flatten().map_or(Ok(()), |(_, fault)| Err(fault))
+    MAILBOX.try_with(|mailbox| mailbox.take()).unwrap_or(Ok(()))
 }
 
 /// The outcome of one launch, once it is known.
 pub(super) struct Ticket {
     /// Grows with the order of launching.
     number: u64,
+    /// It resolves its tickets before it goes.
+    queue: Weak<Queue>,
     launcher: Weak<Mailbox>,
     outcome: OnceLock<Option<Fault>>,
     /// Whether this fault, or an earlier one that spoilt the same buffer, has an owner.
@@ -50,11 +62,13 @@ pub(super) struct Ticket {
 }
 
 impl Ticket {
-    pub(super) fn new() -> Arc<Self> {
+    pub(super) fn new(queue: Weak<Queue>, stream: Option<Weak<Mailbox>>) -> Arc<Self> {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         Arc::new(Self {
             number: NEXT.fetch_add(1, Relaxed),
-            launcher: MAILBOX.try_with(Arc::downgrade).unwrap_or_default(),
+            queue,
+            launcher: stream
+                .unwrap_or_else(|| MAILBOX.try_with(Arc::downgrade).unwrap_or_default()),
             outcome: OnceLock::new(),
             answered: AtomicBool::new(false),
         })
@@ -79,17 +93,22 @@ impl Drop for Ticket {
     }
 }
 
-/// The launches that a buffer's contents depend on and that may have faulted, earliest first.
+/// What queued work has to do with a buffer.
 #[derive(Default)]
-pub(crate) struct Pending(Mutex<Vec<Arc<Ticket>>>);
+pub(crate) struct Pending {
+    /// The launches that its contents depend on and that may have faulted, earliest first.
+    tickets: Mutex<Vec<Arc<Ticket>>>,
+    pub(super) uses: Uses,
+}
 
 impl Pending {
-    pub(super) fn tickets(&self) -> Vec<Arc<Ticket>> {
-        lock(&self.0).clone()
+    /// Of memory just allocated on `queue`.
+    pub(crate) fn new(queue: &Queue) -> Self {
+        Self { tickets: Mutex::default(), uses: Uses::new(queue) }
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        lock(&self.0).is_empty()
+    pub(super) fn tickets(&self) -> Vec<Arc<Ticket>> {
+        lock(&self.tickets).clone()
     }
 
     /// Also forgets what no longer matters, so the set is never larger than the unresolved
@@ -98,7 +117,7 @@ impl Pending {
         if tickets.is_empty() {
             return;
         }
-        let mut held = lock(&self.0);
+        let mut held = lock(&self.tickets);
         held.extend_from_slice(tickets);
         held.sort_by_key(|ticket| ticket.number);
         held.dedup_by_key(|ticket| ticket.number);
@@ -117,13 +136,21 @@ impl Pending {
         });
     }
 
-    /// Empties the sets, whose tickets are all resolved, and returns the earliest fault among them.
+    /// Awaits the sets' launches, empties the sets and returns the earliest fault among them.
     /// Later ones are dropped: they may be its consequences, and a CPU would have stopped first.
-    pub(super) fn report<'a>(sets: impl Iterator<Item = &'a Self>) -> Result<(), Fault> {
-        let mut tickets: Vec<_> = sets.flat_map(|set| std::mem::take(&mut *lock(&set.0))).collect();
+    pub(crate) fn report<'a>(sets: impl Iterator<Item = &'a Self> + Clone) -> Result<(), Error> {
+        // Tickets stay in their sets meanwhile, so that other readers also wait for the outcome.
+        for ticket in sets.clone().flat_map(Self::tickets) {
+            if let (None, Some(queue)) = (ticket.outcome.get(), ticket.queue.upgrade()) {
+                queue.harvest()?;
+            }
+        }
+        let take = |set: &Self| std::mem::take(&mut *lock(&set.tickets));
+        let mut tickets: Vec<_> = sets.flat_map(take).collect();
         tickets.sort_by_key(|ticket| ticket.number);
         tickets.iter().for_each(|ticket| ticket.answered.store(true, Relaxed));
-        tickets.iter().find_map(|ticket| ticket.outcome.get()?.clone()).map_or(Ok(()), Err)
+        let earliest = tickets.iter().find_map(|ticket| ticket.outcome.get()?.clone());
+        earliest.map_or(Ok(()), |fault| Err(fault.into()))
     }
 }
 
@@ -137,13 +164,16 @@ mod tests {
     }
 
     fn launch(into: &Pending, outcome: Option<Fault>) {
-        let ticket = Ticket::new();
+        let ticket = Ticket::new(Weak::new(), None);
         into.add(std::slice::from_ref(&ticket));
         ticket.resolve(outcome);
     }
 
     fn report(buffer: &Pending) -> Result<(), Fault> {
-        Pending::report([buffer].into_iter())
+        Pending::report([buffer].into_iter()).map_err(|error| match error {
+            Error::Fault(fault) => fault,
+            other => panic!("{other}"),
+        })
     }
 
     #[test]

@@ -1,6 +1,5 @@
 //! The device memory in which queued launches record their faults.
 
-use std::alloc::Layout;
 use std::sync::{Arc, Mutex};
 
 use super::pending::{Ticket, lock};
@@ -39,10 +38,10 @@ impl Queue {
         }
         let start = match &slab.memory {
             Some(memory) => memory.address(),
-            None => slab.memory.insert(zeroed(self, SLOTS * SLOT_BYTES)?).address(),
+            None => slab.memory.insert(self.bookkeeping(SLOTS * SLOT_BYTES)?).address(),
         };
         launch(start + (slab.taken.len() * SLOT_BYTES) as u64)?;
-        let ticket = Ticket::new();
+        let ticket = self.ticket();
         slab.taken.push((program, Arc::clone(&ticket)));
         Ok(ticket)
     }
@@ -50,6 +49,14 @@ impl Queue {
     /// Resolves every ticket so far, waiting for their launches.
     pub(super) fn harvest(&self) -> Result<(), Error> {
         lock(&self.reports.0).harvest(self)
+    }
+
+    /// After the last launch: resolves the tickets, and frees the memory, which keeps the queue alive.
+    pub(super) fn close_reports(&self) {
+        let mut slab = lock(&self.reports.0);
+        // A failure means that the context is lost, which every later call reports.
+        let _ = slab.harvest(self);
+        *slab = Slab::default();
     }
 }
 
@@ -76,13 +83,9 @@ fn printing(
     program: &Program,
     launch: impl FnOnce(u64) -> Result<(), Error>,
 ) -> Result<Arc<Ticket>, Error> {
-    let memory = zeroed(queue, program.report_bytes())?;
+    let memory = queue.bookkeeping(program.report_bytes())?;
     launch(memory.address())?;
-    let ticket = Ticket::new();
+    let ticket = queue.ticket();
     ticket.resolve(program.read_report(&queue.read(&memory, program.report_bytes())?));
     Ok(ticket)
-}
-
-fn zeroed(queue: &Queue, bytes: usize) -> Result<Allocation, Error> {
-    queue.allocate_zeroed(Layout::new::<u8>(), bytes)
 }

@@ -16,12 +16,18 @@ pub(super) struct Staged<'a> {
     strides: Strides,
     /// If it is dense, its lowest address and the bytes from there to its first element.
     dense: Option<(*mut u8, usize)>,
-    bytes: usize,
+    pub(super) bytes: usize,
+    /// Room for it on the way. The caller is then one of several threads, and need not wait.
+    pinned: Option<*mut u8>,
     memory: Allocation,
 }
 
 impl<'a> Staged<'a> {
-    pub(super) fn new(queue: &Queue, operand: &'a Raw<'a>) -> Result<Self, Error> {
+    pub(super) fn new(
+        queue: &Queue,
+        operand: &'a Raw<'a>,
+        pinned: Option<*mut u8>,
+    ) -> Result<Self, Error> {
         let (distinct, own_strides) = (operand.distinct_shape(), operand.extent.strides());
         let len = distinct.iter().product();
         let dense = match operand.place {
@@ -34,7 +40,8 @@ impl<'a> Staged<'a> {
         let stride = |(&own, packed)| if dense.is_some() || own == 0 { own } else { packed };
         let strides = own_strides.iter().zip(packed).map(stride).collect();
         let memory = queue.allocate(operand.element, len)?;
-        Ok(Self { operand, distinct, strides, dense, bytes: len * operand.element.size(), memory })
+        let bytes = len * operand.element.size();
+        Ok(Self { operand, distinct, strides, dense, bytes, pinned, memory })
     }
 
     pub(super) fn on_device(&self) -> Raw<'_> {
@@ -43,35 +50,46 @@ impl<'a> Staged<'a> {
         Raw { extent: Extent::Axes(self.operand.shape(), &self.strides), place, ..*self.operand }
     }
 
-    /// The operand's distinct elements where they are, and where they lie in `block`.
-    fn sides(&self, block: &HostBlock) -> [Raw<'_>; 2] {
+    /// Copies between an operand that is not dense and the bytes at `packed`, which are laid
+    /// out as on the device. Its gaps may belong to another thread, so they are never touched.
+    unsafe fn repack(&self, packed: *mut u8, packs: bool) -> Result<(), Error> {
         let own = (self.operand.extent.strides(), self.operand.place);
-        [own, (&self.strides, Place::Host(block.start()))].map(|(strides, place)| Raw {
-            extent: Extent::Axes(&self.distinct, strides),
-            place,
-            ..*self.operand
-        })
+        let [own, packed] = [own, (&self.strides, Place::Host(packed))].map(|(strides, place)| {
+            Raw { extent: Extent::Axes(&self.distinct, strides), place, ..*self.operand }
+        });
+        let job = if packs { Job::copy(&own, &packed) } else { Job::copy(&packed, &own) };
+        let threads = if self.pinned.is_some() { cpu::Threads::Caller } else { cpu::Threads::Pool };
+        // SAFETY: the caller vouches for both sides.
+        unsafe { cpu::run(&job, threads) }
     }
 
     fn block(&self) -> Result<HostBlock, Error> {
         HostBlock::uninit(self.operand.element, self.distinct.iter().product())
     }
 
-    /// The gaps of a strided operand may belong to another thread, so it is packed on the host.
-    ///
     /// # Safety
     ///
     /// The operand can be read.
     pub(super) unsafe fn upload(&self, queue: &Queue) -> Result<(), Error> {
-        // SAFETY: a dense operand is exactly `bytes` long, and so is the block.
+        let (address, bytes) = (self.memory.address(), self.bytes);
+        // SAFETY: a dense operand is exactly `bytes` long, and so are the block and the pinned room.
         unsafe {
-            if let Some((lowest, _)) = self.dense {
-                return queue.upload(lowest, self.memory.address(), self.bytes);
+            match (self.pinned, self.dense) {
+                (Some(pinned), Some((lowest, _))) => {
+                    pinned.copy_from_nonoverlapping(lowest, bytes);
+                    queue.copy(pinned as u64, address, bytes)
+                }
+                (Some(pinned), None) => {
+                    self.repack(pinned, true)?;
+                    queue.copy(pinned as u64, address, bytes)
+                }
+                (None, Some((lowest, _))) => queue.upload(lowest, address, bytes),
+                (None, None) => {
+                    let block = self.block()?;
+                    self.repack(block.start(), true)?;
+                    queue.upload(block.start(), address, bytes)
+                }
             }
-            let block = self.block()?;
-            let [own, packed] = self.sides(&block);
-            cpu::run(&Job::copy(&own, &packed), cpu::Threads::Pool)?;
-            queue.upload(block.start(), self.memory.address(), self.bytes)
         }
     }
 
@@ -79,15 +97,24 @@ impl<'a> Staged<'a> {
     ///
     /// The operand can be written, and the copy is initialised.
     pub(super) unsafe fn download(&self, queue: &Queue) -> Result<(), Error> {
+        let (address, bytes) = (self.memory.address(), self.bytes);
         // SAFETY: as in `upload`.
         unsafe {
-            if let Some((lowest, _)) = self.dense {
-                return queue.download(self.memory.address(), lowest, self.bytes);
+            match (self.pinned, self.dense) {
+                (Some(pinned), dense) => {
+                    queue.copy(address, pinned as u64, bytes)?;
+                    queue.wait()?;
+                    let Some((lowest, _)) = dense else { return self.repack(pinned, false) };
+                    lowest.copy_from_nonoverlapping(pinned, bytes);
+                    Ok(())
+                }
+                (None, Some((lowest, _))) => queue.download(address, lowest, bytes),
+                (None, None) => {
+                    let block = self.block()?;
+                    queue.download(address, block.start(), bytes)?;
+                    self.repack(block.start(), false)
+                }
             }
-            let block = self.block()?;
-            queue.download(self.memory.address(), block.start(), self.bytes)?;
-            let [own, packed] = self.sides(&block);
-            cpu::run(&Job::copy(&packed, &own), cpu::Threads::Pool)
         }
     }
 }

@@ -14,6 +14,8 @@ use crate::job::{Place, Raw};
 
 /// Larger scalars go through memory, since a kernel's parameters must fit in 4 KiB.
 const LARGEST_PARAMETER: usize = 128;
+/// Operands that share a pinned buffer start at multiples of this.
+pub(super) const PADDING: usize = 256;
 
 /// What the launches do with an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,7 +54,7 @@ pub(crate) struct Work<'a> {
     pub(super) queue: &'a Queue,
     operands: &'a [(Raw<'a>, Mode)],
     /// Of what was read and of the launches so far. Whatever is written inherits them.
-    tickets: Vec<Arc<Ticket>>,
+    pub(super) tickets: Vec<Arc<Ticket>>,
 }
 
 impl Queue {
@@ -71,46 +73,27 @@ impl Queue {
         operands: &[(Raw, Mode)],
         launches: impl FnOnce(&mut Work, &[Raw]) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        self.order(operands, |work| {
-            let mut copies = Vec::new();
-            for (index, (operand, mode)) in operands.iter().enumerate() {
-                if mode.stages(operand) {
-                    copies.push((index, *mode, Staged::new(self, operand)?));
-                }
-            }
-            let mut on_device: SmallVec<[Raw; 8]> = operands.iter().map(|it| it.0).collect();
-            for (index, mode, copy) in &copies {
-                if mode.reads() {
-                    // SAFETY: the operand is initialised.
-                    unsafe { copy.upload(self) }?;
-                }
-                on_device[*index] = copy.on_device();
-            }
-            launches(work, &on_device)?;
-
-            let mut written = copies.iter().filter(|it| it.1.writes()).peekable();
-            if written.peek().is_some() {
-                work.report()?;
-            }
-            // SAFETY: nothing else touches the operand, and the launches filled its copy.
-            written.try_for_each(|it| unsafe { it.2.download(self) })
-        })
+        // SAFETY: the contract is the same.
+        self.order(operands, |work| unsafe { work.staged(operands, None, launches) })
     }
 
-    /// The part of [`run`](Self::run) that concerns device arrays.
-    pub(super) fn order<R>(
+    /// The part of [`run`](Self::run) that concerns device arrays: `body` queues its work after
+    /// their earlier uses on any queue, and before their later ones.
+    pub(crate) fn order<R>(
         &self,
         operands: &[(Raw, Mode)],
         body: impl FnOnce(&mut Work) -> Result<R, Error>,
     ) -> Result<R, Error> {
         let mut work = Work { queue: self, operands, tickets: Vec::new() };
         for (buffer, mode) in work.buffers() {
+            buffer.uses.before(self, mode.writes())?;
             if mode.reads() {
                 work.tickets.extend(buffer.tickets());
             }
         }
         let outcome = body(&mut work);
         for (buffer, mode) in work.buffers() {
+            buffer.uses.after(self, mode.writes());
             if mode.writes() {
                 buffer.add(&work.tickets);
             }
@@ -120,6 +103,49 @@ impl Queue {
 }
 
 impl<'a> Work<'a> {
+    /// For a part of a call whose device arrays another `Work` has ordered.
+    pub(super) fn part(queue: &'a Queue) -> Self {
+        Self { queue, operands: &[], tickets: Vec::new() }
+    }
+
+    /// The part of [`Queue::run`] that concerns host operands.
+    ///
+    /// # Safety
+    ///
+    /// As for that. `pinned` has room for each staged operand, rounded up to [`PADDING`], and
+    /// nothing else uses it until the queue has been awaited.
+    pub(super) unsafe fn staged(
+        &mut self,
+        operands: &[(Raw, Mode)],
+        mut pinned: Option<*mut u8>,
+        launches: impl FnOnce(&mut Work, &[Raw]) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let mut copies = Vec::new();
+        for (index, (operand, mode)) in operands.iter().enumerate() {
+            if mode.stages(operand) {
+                let copy = Staged::new(self.queue, operand, pinned)?;
+                pinned = pinned.map(|it| it.wrapping_add(copy.bytes.next_multiple_of(PADDING)));
+                copies.push((index, *mode, copy));
+            }
+        }
+        let mut on_device: SmallVec<[Raw; 8]> = operands.iter().map(|it| it.0).collect();
+        for (index, mode, copy) in &copies {
+            if mode.reads() {
+                // SAFETY: the operand is initialised.
+                unsafe { copy.upload(self.queue) }?;
+            }
+            on_device[*index] = copy.on_device();
+        }
+        launches(self, &on_device)?;
+
+        let mut written = copies.iter().filter(|it| it.1.writes()).peekable();
+        if written.peek().is_some() {
+            self.report()?;
+        }
+        // SAFETY: nothing else touches the operand, and the launches filled its copy.
+        written.try_for_each(|it| unsafe { it.2.download(self.queue) })
+    }
+
     pub(crate) fn device(&self) -> &'static Device {
         self.queue.device
     }
@@ -189,13 +215,9 @@ impl<'a> Work<'a> {
     pub(crate) fn report(&mut self) -> Result<(), Error> {
         let own = Pending::default();
         own.add(&std::mem::take(&mut self.tickets));
-        let sets =
-            || [&own].into_iter().chain(self.operands.iter().filter_map(|it| it.0.pending()));
-        if sets().all(Pending::is_empty) {
-            return Ok(());
-        }
-        self.queue.harvest()?;
-        Ok(Pending::report(sets())?)
+        Pending::report(
+            [&own].into_iter().chain(self.operands.iter().filter_map(|it| it.0.pending())),
+        )
     }
 
     fn buffers(&self) -> impl Iterator<Item = (&'a Pending, Mode)> + use<'a> {

@@ -5,11 +5,11 @@ use std::alloc::Layout;
 use smallvec::SmallVec;
 
 use crate::array::Buffer;
-use crate::job::{Body, Job, Raw};
+use crate::job::{Body, Job, Place, Raw};
 use crate::placement::{Backend, Placement};
 use crate::plan::Extent;
 use crate::plan::shape::{self, Shape};
-use crate::{Error, cpu, cuda};
+use crate::{Error, Target, auto, cpu, cuda};
 
 pub(crate) type Buffers = SmallVec<[Buffer; 2]>;
 
@@ -23,7 +23,7 @@ pub(crate) struct Call<'s> {
     pub(crate) body: Body,
 }
 
-impl<'s> Call<'s> {
+impl Call<'_> {
     /// A copy to or from a device array, which decides the target.
     pub(crate) fn copy(name: &'static str) -> Self {
         let placement = Placement::ANYWHERE;
@@ -43,10 +43,11 @@ impl<'s> Call<'s> {
     ) -> Result<(Shape, Buffers), Error> {
         let shape = self.broadcast(inputs)?;
         let len = shape::checked_len(&shape)?;
-        let backend = self.pick(inputs, &[], len)?;
+        let target = self.choose(inputs, &[])?;
+        let home = if on_device { self.placement.backend(target)? } else { Backend::HOST };
         let mut buffers = Buffers::new();
         for &element in results {
-            buffers.push(backend.result(on_device, element, len)?);
+            buffers.push(Buffer::uninit(home, element, len)?);
         }
         let strides = shape::row_major_strides(&shape);
         let extent = Extent::Axes(&shape, &strides);
@@ -55,7 +56,7 @@ impl<'s> Call<'s> {
         let (body, in_place) = (self.body, false);
         let job = Job { body, shape: &shape, inputs, outputs: &outputs, in_place, fresh: true };
         // SAFETY: the outputs are new and have the inputs' broadcast shape.
-        unsafe { run(&job, backend) }?;
+        unsafe { self.run(&job, target) }?;
         drop(outputs);
         Ok((shape, buffers))
     }
@@ -79,10 +80,24 @@ impl<'s> Call<'s> {
         if let Some(output) = outputs.iter().position(|it| it.shape() != shape) {
             return Err(self.output_mismatch(output, outputs[output].shape(), shape));
         }
-        let backend = self.pick(inputs, outputs, shape::checked_len(shape)?)?;
+        shape::checked_len(shape)?;
+        let target = self.choose(inputs, outputs)?;
         let job = Job { body: self.body, shape, inputs, outputs, in_place, fresh: false };
         // SAFETY: the shapes were checked above, and the caller vouches for the rest.
-        unsafe { run(&job, backend) }
+        unsafe { self.run(&job, target) }
+    }
+
+    /// Like [`write`](Self::write), for a copy that does not stretch.
+    ///
+    /// # Safety
+    ///
+    /// The elements have one type, and nothing else touches `to`.
+    pub(crate) unsafe fn write_exactly(&self, from: Raw, to: Raw) -> Result<(), Error> {
+        if from.shape() != to.shape() {
+            return Err(self.output_mismatch(0, to.shape(), from.shape()));
+        }
+        // SAFETY: the caller vouches for the operands.
+        unsafe { self.write(&[from], &[to], false) }
     }
 
     pub(crate) fn output_mismatch(
@@ -103,11 +118,30 @@ impl<'s> Call<'s> {
         })
     }
 
-    fn pick(&self, inputs: &[Raw], outputs: &[Raw], len: usize) -> Result<Backend<'s>, Error> {
+    fn choose(&self, inputs: &[Raw], outputs: &[Raw]) -> Result<Target, Error> {
         let names = self.params.iter().copied().chain(std::iter::repeat("output"));
-        let operations = self.body.cost() as u128 * len as u128;
-        let operands = names.zip(inputs.iter().chain(outputs));
-        self.placement.pick(self.name, self.attribute, operands, operations)
+        self.placement.choose(self.name, self.attribute, names.zip(inputs.iter().chain(outputs)))
+    }
+
+    /// # Safety
+    ///
+    /// The job is valid, and `target` was chosen for its operands.
+    unsafe fn run(&self, job: &Job, target: Target) -> Result<(), Error> {
+        // SAFETY: the contract is the same, and with `Auto` still open there is no device array.
+        let mut run_on = |backend: Backend| unsafe { run(job, backend) };
+        let (Target::Auto, Body::Function { program, .. }) = (target, job.body) else {
+            return run_on(self.placement.backend(target)?);
+        };
+        let is_array = |operand: &Raw| u64::from(matches!(operand.place, Place::Host(_)));
+        let profile = auto::Profile {
+            function: self.name,
+            program,
+            kind: job.operands().fold(job.fresh.into(), |kind, it| kind << 1 | is_array(it)),
+            operations: job.body.cost() as u128 * job.shape.iter().product::<usize>() as u128,
+            host_bytes: &|| job.operands().map(Raw::host_bytes).sum(),
+            repeatable: !job.in_place,
+        };
+        auto::run(&profile, &mut run_on)
     }
 }
 

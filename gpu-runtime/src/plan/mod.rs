@@ -1,5 +1,6 @@
 //! Turns broadcast operands into the fewest nested loops. Every back end starts from this.
 
+pub(crate) mod chunks;
 pub(crate) mod shape;
 
 use std::cmp::Reverse;

@@ -36,6 +36,12 @@ pub(crate) fn row_major_strides(shape: &[usize]) -> Strides {
     strides
 }
 
+/// Whether the elements are contiguous and in C order.
+pub(crate) fn is_row_major(shape: &[usize], strides: &[isize]) -> bool {
+    let expected = row_major_strides(shape);
+    shape.contains(&0) || (0..shape.len()).all(|it| shape[it] == 1 || strides[it] == expected[it])
+}
+
 /// NumPy's broadcast of `shapes`, or the positions of two that disagree.
 pub(crate) fn broadcast<'a>(
     shapes: impl Iterator<Item = &'a [usize]> + Clone,

@@ -1,7 +1,8 @@
 //! A binding to one copy of NVRTC. cudarc's can hold only the first that it finds.
 
+use std::borrow::Cow;
 use std::ffi::{CString, c_char, c_int, c_void};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::ptr::{null, null_mut};
 
 use libloading::Library;
@@ -21,6 +22,7 @@ struct Product(
 
 /// A loaded NVRTC.
 pub struct Nvrtc {
+    pub(crate) path: PathBuf,
     pub(crate) version: Version,
     /// As in `sm_90`.
     pub(crate) architectures: Vec<c_int>,
@@ -40,6 +42,7 @@ pub struct Nvrtc {
 }
 
 /// What NVRTC makes of a source.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Compiled {
     /// The optimised PTX.
     pub ptx: String,
@@ -47,6 +50,26 @@ pub struct Compiled {
     pub cubin: Vec<u8>,
     /// Any warnings.
     pub log: String,
+}
+
+impl Compiled {
+    /// What the driver loads.
+    pub(crate) fn image(&self) -> Cow<'_, [u8]> {
+        match self.cubin.is_empty() {
+            true => [self.ptx.as_bytes(), &[0]].concat().into(),
+            false => self.cubin.as_slice().into(),
+        }
+    }
+}
+
+/// The options for generated code. Arithmetic follows IEEE 754 and is never fused, unless `fastmath`.
+pub(crate) fn options(fastmath: bool) -> &'static [&'static str] {
+    match fastmath {
+        true => &["-std=c++17", "--use_fast_math"],
+        false => {
+            &["-std=c++17", "--fmad=false", "--prec-div=true", "--prec-sqrt=true", "--ftz=false"]
+        }
+    }
 }
 
 impl Nvrtc {
@@ -87,6 +110,7 @@ impl Nvrtc {
             let product =
                 |name: &str| Ok(Product(*library.get(format!("{name}Size"))?, *library.get(name)?));
             Ok(Self {
+                path: path.to_owned(),
                 version: Version { major, minor },
                 architectures,
                 create: *library.get("nvrtcCreateProgram")?,
@@ -99,24 +123,28 @@ impl Nvrtc {
         }
     }
 
-    /// Compiles `source` for an architecture such as `sm_90`. Arithmetic follows IEEE 754 and is
-    /// never fused, unless `fastmath`.
+    /// Compiles `source` for an architecture such as `sm_90`, as generated code is.
     pub fn compile(
         &self,
         source: &str,
         architecture: &str,
         fastmath: bool,
     ) -> Result<Compiled, Error> {
+        self.compile_with(source, architecture, options(fastmath))
+    }
+
+    pub(super) fn compile_with(
+        &self,
+        source: &str,
+        architecture: &str,
+        options: &[&str],
+    ) -> Result<Compiled, Error> {
         let text =
             |text: &str| CString::new(text).map_err(|it| Error::Compile { log: it.to_string() });
         let (source, architecture) = (text(source)?, text(&format!("-arch={architecture}"))?);
-        let arithmetic = match fastmath {
-            true => &[c"--use_fast_math"][..],
-            false => &[c"--fmad=false", c"--prec-div=true", c"--prec-sqrt=true", c"--ftz=false"],
-        };
-        let common = [c"-std=c++17", &architecture];
+        let options = options.iter().map(|it| text(it)).collect::<Result<Vec<_>, _>>()?;
         let options: Vec<_> =
-            common.iter().chain(arithmetic).map(|option| option.as_ptr()).collect();
+            [&architecture].into_iter().chain(&options).map(|it| it.as_ptr()).collect();
 
         let (mut program, name) = (null_mut(), c"kernel.cu".as_ptr());
         // SAFETY: the strings outlive the calls, and the program is used only while it exists.

@@ -1,10 +1,12 @@
 //! Picks an NVRTC that suits both the driver and the GPU.
 
+pub(crate) mod cache;
 mod library;
 mod search;
 
 use std::ffi::c_int;
 
+pub(crate) use library::options;
 pub use library::{Compiled, Nvrtc};
 
 use super::driver::Version;
@@ -12,7 +14,7 @@ use crate::Error;
 
 /// An NVRTC, and the architecture to ask it for.
 pub(crate) struct Compiler {
-    nvrtc: Nvrtc,
+    pub(crate) nvrtc: Nvrtc,
     architecture: String,
 }
 
@@ -32,12 +34,14 @@ impl Compiler {
         Ok(Self { nvrtc, architecture })
     }
 
-    /// The optimised PTX, and an image for the driver to load.
-    pub(crate) fn compile(&self, source: &str, fastmath: bool) -> Result<(String, Vec<u8>), Error> {
-        let Compiled { ptx, cubin, .. } =
-            self.nvrtc.compile(source, &self.architecture, fastmath)?;
-        let image = if cubin.is_empty() { [ptx.as_bytes(), &[0]].concat() } else { cubin };
-        Ok((ptx, image))
+    /// Compiles for the GPU, or takes the result from the disk cache. `label` is for the log.
+    pub(crate) fn compile(
+        &self,
+        label: &str,
+        source: &str,
+        options: &[&str],
+    ) -> Result<Compiled, Error> {
+        self.nvrtc.compile_cached(label, source, &self.architecture, options)
     }
 }
 

@@ -1,0 +1,73 @@
+"""The workloads of gpu/host.rs."""
+
+import itertools
+import os
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from support import Call, Row, Workload, for_numba, ufunc, uniform
+
+from areas.elementwise import cupy_sinc, scalar_sinc
+
+
+def sinc_host(into: bool) -> Workload:
+    import cupy as cp
+
+    x = uniform(1 << 26).get()
+    out = np.zeros_like(x) if into else None
+
+    def in_numba() -> Call:
+        function = ufunc("float32(float32)", scalar_sinc("float32"))
+        return partial(function, x, out=out) if into else partial(function, x)
+
+    def in_torch() -> Call:
+        import torch
+
+        def call() -> Any:
+            y = torch.sinc(torch.from_numpy(x).cuda())
+            return torch.from_numpy(out).copy_(y) if into else y.cpu().numpy()
+
+        return call
+
+    kernel = cupy_sinc()
+    peers: dict[str, Callable[[], Call]] = {
+        "Numba": in_numba,
+        "CuPy": lambda: lambda: kernel(cp.asarray(x)).get(out=out),
+        "PyTorch": in_torch,
+    }
+    return Workload(cp.sinc(cp.asarray(x)).get(), out, peers)
+
+
+def first_call() -> Workload:
+    """Each call compiles a kernel that no cache has seen."""
+    import cupy as cp
+
+    x = uniform(1000)
+    out = cp.empty_like(x)
+    names = (f"sinc_{os.urandom(8).hex()}" for _ in itertools.count())
+
+    def in_numba() -> Call:
+        nx, nout = for_numba(x, out)
+        return lambda: ufunc("float32(float32)", scalar_sinc("float32"))(nx, out=nout)
+
+    peers: dict[str, Callable[[], Call]] = {
+        "Numba": in_numba,
+        "CuPy": lambda: lambda: cupy_sinc(next(names))(x, out),
+    }
+    return Workload(cp.sinc(x), out, peers)
+
+
+def auto(name: str) -> Row:
+    title = f"`Auto` on `{name}`, 10 to 10^8: worst ratio to the best fixed target"
+    return Row(title, None, 1.3, at_most=True, gpu=False)
+
+
+ROWS = {
+    "sinc_host": Row("`sinc` f32, 2^26, host in, fresh host out", partial(sinc_host, False), 5.0),
+    "sinc_host_into": Row("the same into a reused output", partial(sinc_host, True), 5.0),
+    "first_call": Row("first call of `sinc`", first_call, 2.0),
+    "first_call_cached": Row("the same from the disk cache", None, 5.0, at_most=True),
+    **{f"auto_{name}": auto(name) for name in ("axpy", "sinc", "mandel")},
+}

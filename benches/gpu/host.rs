@@ -1,0 +1,154 @@
+//! Calls that start from the host: transfers, the first call, and `Auto`.
+
+use std::hint::black_box;
+use std::process::Command;
+use std::time::{Duration, Instant};
+use std::{env, fs};
+
+use gpu_runtime::Error;
+use gpu_runtime::ndarray::{Array1, Zip};
+use gpu_runtime::prelude::*;
+
+use crate::elementwise::{axpy, mandel, sinc};
+use crate::support::{GPU, Random, Workload, data, narrow, time};
+
+/// Set for the process that `first_calls` starts.
+const CHILD: &str = "GPU_RUNTIME_BENCH_CHILD";
+
+pub const WORKLOADS: &[Workload] = &[
+    ("sinc_host", sinc_host),
+    ("sinc_host_into", sinc_host_into),
+    ("first_call", || first_calls(false)),
+    ("first_call_cached", || first_calls(true)),
+    ("auto_axpy", auto_axpy),
+    ("auto_sinc", auto_sinc),
+    ("auto_mandel", auto_mandel),
+];
+
+fn uniform(len: usize) -> Array1<f32> {
+    let mut random = Random::new(1);
+    Array1::from_shape_simple_fn(len, || narrow(random.between(-5.0, 5.0)))
+}
+
+fn check_sinc(x: &Array1<f32>, y: &Array1<f32>) {
+    assert!(Zip::from(y).and(x).all(|&y, &x| (y - sinc(x)).abs() < 1e-6));
+}
+
+fn sinc_host() -> Result<f64, Error> {
+    let x = uniform(1 << 26);
+    check_sinc(&x, &sinc::on(GPU).map(&x)?);
+    time(|| sinc::on(GPU).map(&x))
+}
+
+fn sinc_host_into() -> Result<f64, Error> {
+    let (x, mut y) = (uniform(1 << 26), Array1::zeros(1 << 26));
+    time(|| sinc::on(GPU).map_into(&x, &mut y)).inspect(|_| check_sinc(&x, &y))
+}
+
+/// The median over new processes. The driver's own cache is off, as it is for the peers.
+fn first_calls(cached: bool) -> Result<f64, Error> {
+    if env::var_os(CHILD).is_some() {
+        return first_call();
+    }
+    let folder = env::temp_dir().join(format!("gpu-runtime-bench-{}", std::process::id()));
+    let once = |_| {
+        if !cached {
+            let _ = fs::remove_dir_all(&folder);
+        }
+        let mut child = Command::new(env::current_exe().expect("the benchmark's path"));
+        child.arg("first_call").env(CHILD, "1").env("GPU_RUNTIME_CACHE", &folder);
+        let output = child.env("CUDA_CACHE_DISABLE", "1").output().expect("the benchmark starts");
+        let line = String::from_utf8_lossy(&output.stdout);
+        let time = line.split_whitespace().nth(1).and_then(|it| it.parse::<f64>().ok());
+        time.unwrap_or_else(|| panic!("{}", String::from_utf8_lossy(&output.stderr)))
+    };
+    let mut times = [0; 4].map(once);
+    let _ = fs::remove_dir_all(&folder);
+    times[1..].sort_by(f64::total_cmp);
+    Ok(times[2])
+}
+
+fn first_call() -> Result<f64, Error> {
+    let ((x, dx), mut out) = (data(1, 1000, narrow)?, DeviceArray::zeros(GPU, 1000)?);
+    GPU.synchronize()?;
+    let start = Instant::now();
+    sinc::map_into(&dx, &mut out).and_then(|()| GPU.synchronize())?;
+    let time = start.elapsed();
+    check_sinc(&x, &out.to_host()?);
+    Ok(time.as_secs_f64() * 1e3)
+}
+
+fn auto_axpy() -> Result<f64, Error> {
+    let (x, y) = (uniform(LARGEST), -uniform(LARGEST));
+    against_fixed_targets("axpy", |target, out| {
+        let part = s![..out.len()];
+        axpy::on(target).map_into(2.5, x.slice(part), y.slice(part), out)
+    })
+}
+
+fn auto_sinc() -> Result<f64, Error> {
+    let x = uniform(LARGEST);
+    against_fixed_targets("sinc", |target, out| {
+        sinc::on(target).map_into(x.slice(s![..out.len()]), out)
+    })
+}
+
+fn auto_mandel() -> Result<f64, Error> {
+    against_fixed_targets("mandel", |target, out| {
+        let len = out.len() as u32;
+        let (width, height) = (len.isqrt(), len.div_ceil(len.isqrt()));
+        mandel::on(target).map_into(0..len, -2.0, 1.0, -1.0, 1.0, width, height, 255, out)
+    })
+}
+
+const LARGEST: usize = 100_000_000;
+
+/// Not a time: the worst ratio of `Auto`'s time to the best fixed target's, from 10 elements to
+/// [`LARGEST`]. The times go to standard error.
+fn against_fixed_targets<T: Clone + Default + PartialEq>(
+    name: &str,
+    call: impl Fn(Target, &mut [T]) -> Result<(), Error>,
+) -> Result<f64, Error> {
+    /// A target that is this much slower than the best at a large size is not timed at larger ones.
+    const HOPELESS: f64 = 4.0;
+    let mut fixed = vec![Target::Cpu, Target::Parallel, GPU];
+    fixed.retain(|target| target.is_available());
+    let mut worst = 0.0;
+    for len in (1..=LARGEST.ilog10()).map(|power| 10_usize.pow(power)) {
+        let (mut expected, mut found) = (vec![T::default(); len], vec![T::default(); len]);
+        let times = fixed.iter().map(|&target| warm_time(|| call(target, &mut expected)));
+        let times = times.collect::<Result<Vec<_>, _>>()?;
+        let auto = warm_time(|| call(Target::Auto, &mut found))?;
+        assert!(found == expected);
+
+        let best = times.iter().copied().fold(f64::INFINITY, f64::min);
+        let listed = fixed.iter().zip(&times).map(|(target, time)| format!("{target} {time:.6}, "));
+        eprintln!(
+            "{name} {len}: {}auto {auto:.6}, {:.2}x",
+            listed.collect::<String>(),
+            auto / best
+        );
+        worst = f64::max(worst, auto / best);
+        let mut hopeless = times.iter().map(|&time| time > 20.0 && time > HOPELESS * best);
+        fixed.retain(|_| hopeless.next() == Some(false));
+    }
+    Ok(worst)
+}
+
+/// The median of a call in milliseconds, after ten. Short calls are timed many at once.
+fn warm_time(mut call: impl FnMut() -> Result<(), Error>) -> Result<f64, Error> {
+    let mut batch = |calls: u32| {
+        let start = Instant::now();
+        (0..calls).try_for_each(|_| black_box(call())).map(|()| start.elapsed() / calls)
+    };
+    let start = Instant::now();
+    for _ in (0..9).take_while(|&done| done < 3 || start.elapsed() < Duration::from_secs(1)) {
+        batch(1)?;
+    }
+    let each = batch(1)?.as_nanos().max(1);
+    let (calls, batches) =
+        ((2_000_000 / each).max(1) as u32, if each > 50_000_000 { 1 } else { 9 });
+    let mut times = (0..batches).map(|_| batch(calls)).collect::<Result<Vec<_>, _>>()?;
+    times.sort();
+    Ok(times[times.len() / 2].as_secs_f64() * 1e3)
+}

@@ -1,0 +1,131 @@
+//! What `Auto` does with a call whose operands are all on the host.
+//!
+//! Which target is fastest depends on the machine, the build and the data, so calls are timed: each
+//! function and size has a [`Race`] between the targets that could win.
+
+mod race;
+
+use std::cell::Cell;
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{LazyLock, Mutex, PoisonError};
+use std::time::Instant;
+
+use crate::lang::Program;
+use crate::placement::Backend;
+use crate::{Error, Target, cuda};
+use race::{CANDIDATES, GpuState, Outlook, Race};
+
+/// With fewer operations than this, no other thread or device could even be woken in time.
+const SMALL: u128 = 1 << 16;
+
+/// What `Auto` knows of a call beforehand.
+pub(crate) struct Profile<'a> {
+    pub(crate) function: &'static str,
+    pub(crate) program: &'static Program,
+    /// Tells apart calls of one program and size whose speeds may differ.
+    pub(crate) kind: u64,
+    /// A rough count for the whole call.
+    pub(crate) operations: u128,
+    /// What the GPU would have to receive and send.
+    pub(crate) host_bytes: &'a dyn Fn() -> u128,
+    /// Whether the call can be made again after it has failed part of the way.
+    pub(crate) repeatable: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Key {
+    program: usize,
+    kind: u64,
+    magnitude: u32,
+}
+
+#[derive(Default)]
+struct History {
+    /// How many calls may go to the leader untimed. A lost update only adds one more.
+    untimed: AtomicUsize,
+    leader: AtomicUsize,
+    race: Mutex<Race>,
+}
+
+fn history(key: Key) -> &'static History {
+    static ALL: LazyLock<Mutex<HashMap<Key, &'static History>>> = LazyLock::new(Mutex::default);
+    thread_local!(static LAST: Cell<Option<(Key, &'static History)>> = const { Cell::new(None) });
+    if let Some((_, history)) = LAST.get().filter(|last| last.0 == key) {
+        return history;
+    }
+    let mut all = ALL.lock().unwrap_or_else(PoisonError::into_inner);
+    let history = *all.entry(key).or_insert_with(|| Box::leak(Box::default()));
+    LAST.set(Some((key, history)));
+    history
+}
+
+fn outlook(program: Option<&'static Program>, operations: u128, bytes: u128) -> Outlook {
+    let gpu = match cuda::Device::started().find(|device| device.number == 0) {
+        Some(device) if program.is_some_and(|it| device.has_loaded(it)) => GpuState::Ready,
+        Some(_) => GpuState::Started,
+        None => GpuState::Cold,
+    };
+    let threads = if operations < 4 * SMALL { 1 } else { rayon::current_num_threads() };
+    Outlook { operations: operations as f64, bytes: bytes as f64, threads, gpu }
+}
+
+/// A target for a call that is not timed.
+pub(crate) fn guess(function: &str, operations: u128, host_bytes: u128) -> Target {
+    let pays = || Race::default().next(&outlook(None, operations, host_bytes)) == race::GPU;
+    let on_gpu = operations >= SMALL && pays() && Target::Gpu.is_available();
+    let target = if on_gpu { Target::Gpu } else { Target::Parallel };
+    log::trace!("{function} runs on {target}");
+    target
+}
+
+/// Makes the call on the target that is fastest so far, or on one that is due a trial.
+pub(crate) fn run(
+    profile: &Profile,
+    call: &mut dyn FnMut(Backend) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let Profile { function, program, kind, operations, .. } = *profile;
+    let mut call_on = |target| {
+        log::trace!("{function} runs on {target}");
+        call(Backend::of(target)?)
+    };
+    if operations == 0 || (operations < SMALL && !program.has_loops()) {
+        return call_on(Target::Cpu);
+    }
+    let history = history(Key { program: program.id(), kind, magnitude: operations.ilog2() });
+    if let Some(left) = history.untimed.load(Relaxed).checked_sub(1) {
+        history.untimed.store(left, Relaxed);
+        let leader = history.leader.load(Relaxed);
+        if leader != race::GPU {
+            return call_on(CANDIDATES[leader]);
+        }
+    }
+
+    let race = || history.race.lock().unwrap_or_else(PoisonError::into_inner);
+    let outlook = outlook(Some(program), operations, (profile.host_bytes)());
+    loop {
+        let candidate = race().next(&outlook);
+        let (target, start) = (CANDIDATES[candidate], Instant::now());
+        let outcome = call_on(target);
+        let elapsed = start.elapsed();
+        match outcome {
+            Ok(()) => {
+                let (leader, untimed) = race().finish(candidate, elapsed.as_secs_f64(), &outlook);
+                history.untimed.store(untimed, Relaxed);
+                if history.leader.swap(leader, Relaxed) != leader {
+                    let best = CANDIDATES[leader];
+                    log::debug!("{function} is fastest on {best} at about {operations} operations");
+                }
+                return Ok(());
+            }
+            Err(error) if candidate == race::GPU && !matches!(error, Error::Fault(_)) => {
+                log::info!("{function} stays on the host: {error}");
+                race().withdraw_gpu();
+                if !profile.repeatable && target.is_available() {
+                    return Err(error);
+                }
+            }
+            Err(error) => return Err(error),
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! A module that is unloaded again, as one compiled from a user's own CUDA C is.
+
+use std::ffi::CStr;
+
+use cudarc::driver::sys;
+
+use super::driver::cu;
+use super::nvrtc::Compiled;
+use super::{Device, Kernel};
+use crate::Error;
+
+pub(crate) struct Module {
+    pub(crate) device: &'static Device,
+    handle: sys::CUmodule,
+}
+
+// SAFETY: a module may be used from any thread, and every use binds the context first.
+unsafe impl Send for Module {}
+// SAFETY: as above; the driver locks it itself.
+unsafe impl Sync for Module {}
+
+impl Module {
+    pub(crate) fn load(device: &'static Device, compiled: &Compiled) -> Result<Self, Error> {
+        Ok(Self { device, handle: device.load(compiled)? })
+    }
+
+    /// # Safety
+    ///
+    /// The kernel is not used after the module is dropped.
+    pub(crate) unsafe fn kernel(&self, name: &CStr) -> Result<Kernel, Error> {
+        // SAFETY: the contract is the same.
+        unsafe { self.device.function(self.handle, name) }
+    }
+
+    /// The address and size of a `__device__` or `__constant__` variable, if there is one.
+    pub(crate) fn variable(&self, name: &CStr) -> Result<Option<(u64, usize)>, Error> {
+        self.device.bind()?;
+        let (mut address, mut bytes) = (0, 0);
+        // SAFETY: the module is loaded, and each other pointer is to a live local.
+        match unsafe {
+            cu!(cuModuleGetGlobal_v2(&mut address, &mut bytes, self.handle, name.as_ptr()))
+        } {
+            Err(Error::Driver { code, .. })
+                if code == sys::CUresult::CUDA_ERROR_NOT_FOUND as u32 =>
+            {
+                Ok(None)
+            }
+            outcome => outcome.map(|()| Some((address, bytes))),
+        }
+    }
+
+    /// Overwrites a variable, after all the work queued so far and before any later.
+    ///
+    /// # Safety
+    ///
+    /// `bytes` can be read at `from`, and the variable at `to` is that long.
+    pub(crate) unsafe fn write(&self, from: *const u8, to: u64, bytes: usize) -> Result<(), Error> {
+        self.device.wait()?;
+        // SAFETY: the contract is the same.
+        unsafe { self.device.queue().upload(from, to, bytes) }
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        // A failure here means that the context is lost, and the module with it.
+        if self.device.wait().is_ok() {
+            // SAFETY: its kernels have finished, and none is launched again.
+            let _ = unsafe { cu!(cuModuleUnload(self.handle)) };
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! Runs a batch of independent items whose host operands are too large to stage at once.
+//!
+//! The batch is cut into chunks, and each [lane](super::lanes) takes one at a time: it uploads that
+//! part of the operands, launches and downloads. So device memory stays bounded, and the three
+//! stages overlap.
+
+use std::cmp::Reverse;
+use std::sync::Mutex;
+
+use smallvec::SmallVec;
+
+use super::lanes::{self, SMALLEST_SHARE};
+use super::pending::lock;
+use super::work::PADDING;
+use super::{Mode, Queue, Work};
+use crate::job::Raw;
+use crate::plan::Extent;
+use crate::plan::chunks::{Chunk, Chunks};
+use crate::plan::shape::Shape;
+use crate::{Error, Fault};
+
+/// The most that is staged at a time when lanes cannot be used.
+const LARGEST_CHUNK: usize = 1 << 30;
+
+/// Items that can be computed in any order and on their own.
+#[derive(Clone, Copy)]
+pub(crate) struct Batch<'a> {
+    /// Not empty. A fault's element is a row-major position in it.
+    pub(crate) shape: &'a [usize],
+    /// For each operand, how many of its last axes belong to one item. The others broadcast to
+    /// `shape`. A missing entry is zero.
+    pub(crate) core_ranks: &'a [usize],
+    /// Whether chunks must run one after another in row-major order, as they must if they print.
+    pub(crate) in_order: bool,
+}
+
+/// Is given the shape of a part of the batch, and the operands' parts as the GPU sees them.
+type Launches<'a> = dyn Fn(&mut Work, &[usize], &[Raw]) -> Result<(), Error> + Sync + 'a;
+
+impl Batch<'_> {
+    /// How many of an operand's axes number the items.
+    fn outer_rank(&self, index: usize, operand: &Raw) -> usize {
+        operand.shape().len() - self.core_ranks.get(index).unwrap_or(&0)
+    }
+
+    fn item_bytes(&self, index: usize, operand: &Raw) -> usize {
+        let core = &operand.distinct_shape()[self.outer_rank(index, operand)..];
+        core.iter().fold(operand.element.size(), |bytes, &len| bytes.saturating_mul(len))
+    }
+
+    /// The axes in the memory order of the first written operand.
+    fn order(&self, operands: &[(Raw, Mode)]) -> Shape {
+        let mut order: Shape = (0..self.shape.len()).collect();
+        if let Some(index) = operands.iter().position(|it| it.1.writes())
+            && self.outer_rank(index, &operands[index].0) == order.len()
+            && !self.in_order
+        {
+            order.sort_by_key(|&axis| Reverse(operands[index].0.extent.strides()[axis].abs()));
+        }
+        order
+    }
+
+    /// The shape of the part of an operand that `chunk` uses, and the offset of its first element.
+    fn cut(&self, index: usize, operand: &Raw, chunk: &Chunk) -> (Shape, isize) {
+        let (mut shape, mut offset) = (Shape::from(operand.shape()), 0);
+        let outer = self.outer_rank(index, operand);
+        for (own, axis) in (self.shape.len() - outer..self.shape.len()).enumerate() {
+            if shape[own] != 1 {
+                shape[own] = chunk.shape[axis];
+                offset += chunk.origin[axis] as isize * operand.extent.strides()[own];
+            }
+        }
+        (shape, offset)
+    }
+}
+
+/// How a batch goes through the device.
+struct Flow<'a> {
+    /// Whether each operand is staged chunk by chunk. The others are on the device throughout.
+    flowing: Vec<bool>,
+    chunks: Chunks<'a>,
+    /// Without any, the chunks take turns on the call's own queue.
+    lanes: Option<usize>,
+}
+
+impl<'a> Flow<'a> {
+    /// `None` if the batch is best run whole. Half of what is `spare` is left for temporaries.
+    fn new(batch: Batch<'a>, operands: &[(Raw, Mode)], spare: usize) -> Option<Self> {
+        let staged = |(operand, mode): &(Raw, Mode)| match mode.stages(operand) {
+            true => usize::try_from(operand.distinct_bytes()).unwrap_or(usize::MAX),
+            false => 0,
+        };
+        let mut room = (spare / 2).min(LARGEST_CHUNK);
+        if operands.iter().map(staged).fold(0, usize::saturating_add)
+            <= room.min(2 * SMALLEST_SHARE)
+        {
+            return None;
+        }
+        let items: usize = batch.shape.iter().product();
+        let (mut flowing, mut item_bytes) = (Vec::new(), 0_usize);
+        for (index, operand) in operands.iter().enumerate() {
+            let (bytes, each) = (staged(operand), batch.item_bytes(index, &operand.0));
+            // What many items share would be sent again with each chunk.
+            let is_shared = bytes < each.saturating_mul(items);
+            let stays = bytes == 0 || (is_shared && bytes <= room / 2);
+            flowing.push(!stays);
+            match stays {
+                true => room -= bytes,
+                false => item_bytes = item_bytes.saturating_add(each),
+            }
+        }
+        let threads = lanes::available().min(room / SMALLEST_SHARE).max(1);
+        let share = lanes::share(item_bytes.saturating_mul(items), threads).min(room / threads);
+        let per_lane = share.saturating_sub(operands.len() * PADDING).checked_div(item_bytes)?;
+        let lanes = (per_lane > 0 && !batch.in_order).then_some(threads);
+        let most = if lanes.is_some() { per_lane } else { room / item_bytes };
+        let chunks = Chunks::new(batch.shape, batch.order(operands), most);
+        (chunks.count() > 1).then_some(Self { flowing, chunks, lanes })
+    }
+}
+
+impl Queue {
+    /// Like [`run`](Self::run), but may call `launches` for many parts of the batch, from several
+    /// threads. After a fault, host outputs then hold the results of some of the parts.
+    ///
+    /// # Safety
+    ///
+    /// As for `run`. No two items write the same element.
+    pub(crate) unsafe fn run_batch(
+        &self,
+        batch: Batch,
+        operands: &[(Raw, Mode)],
+        launches: &Launches,
+    ) -> Result<(), Error> {
+        let Some(flow) = Flow::new(batch, operands, self.device.budget.spare()) else {
+            // SAFETY: the contract is the same.
+            return unsafe { self.run(operands, |work, raws| launches(work, batch.shape, raws)) };
+        };
+        let staying = || (0..operands.len()).filter(|&index| !flow.flowing[index]);
+        let resident: Vec<_> = staying().map(|index| operands[index]).collect();
+        let to_host = operands.iter().any(|(operand, mode)| mode.writes() && mode.stages(operand));
+        let all_chunks = |work: &mut Work, on_device: &[Raw]| {
+            let mut operands = operands.to_vec();
+            staying().zip(on_device).for_each(|(index, raw)| operands[index].0 = *raw);
+            if to_host {
+                work.report()?;
+            }
+            // SAFETY: the caller vouches for the operands, and `work` has ordered them.
+            match unsafe { self.run_chunks(batch, &flow, &operands, to_host, launches) }? {
+                Some(fault) if to_host => return Err(fault.into()),
+                Some(fault) => {
+                    let ticket = self.ticket();
+                    ticket.resolve(Some(fault));
+                    work.tickets.push(ticket);
+                }
+                None => {}
+            }
+            Ok(())
+        };
+        // SAFETY: the contract is the same.
+        unsafe { self.run(&resident, all_chunks) }
+    }
+
+    /// Returns the fault of the lowest element. If `stops`, chunks past a fault are skipped.
+    unsafe fn run_chunks(
+        &self,
+        batch: Batch,
+        Flow { chunks, lanes, .. }: &Flow,
+        operands: &[(Raw, Mode)],
+        stops: bool,
+        launches: &Launches,
+    ) -> Result<Option<Fault>, Error> {
+        let lowest = Mutex::new(None::<Fault>);
+        let precedes = |known: &Option<Fault>, position| {
+            known.as_ref().is_some_and(|fault| fault.element() < Some(position))
+        };
+        let one_chunk = |queue: &Queue, pinned, number| {
+            let chunk = chunks.get(number);
+            if stops && precedes(&lock(&lowest), chunks.locate(&chunk, 0)) {
+                return Ok(());
+            }
+            let cut = |(index, (operand, _)): (usize, &(Raw, _))| batch.cut(index, operand, &chunk);
+            let cuts: SmallVec<[_; 8]> = operands.iter().enumerate().map(cut).collect();
+            let mut parts = SmallVec::<[(Raw, Mode); 8]>::new();
+            for ((whole, mode), (shape, offset)) in operands.iter().zip(&cuts) {
+                let extent = Extent::Axes(shape, whole.extent.strides());
+                let place = whole.place.offset(*offset, whole.element.size());
+                parts.push((Raw { extent, place, ..*whole }, *mode));
+            }
+            let mut work = Work::part(queue);
+            let launch = |work: &mut Work, raws: &[Raw]| launches(work, &chunk.shape, raws);
+            // SAFETY: chunks write distinct elements, and `Flow` sized them to fit a lane.
+            match unsafe { work.staged(&parts, pinned, launch) }.and(work.report()) {
+                Err(Error::Fault(fault)) => {
+                    let position = chunks.locate(&chunk, fault.element().unwrap_or(0));
+                    let mut lowest = lock(&lowest);
+                    if !precedes(&lowest, position) {
+                        *lowest = Some(fault.at_element(position));
+                    }
+                    Ok(())
+                }
+                outcome => outcome,
+            }
+        };
+        match *lanes {
+            Some(threads) => {
+                self.wait()?;
+                let task = |queue: &Queue, pinned, number| one_chunk(queue, Some(pinned), number);
+                self.device.in_lanes(chunks.count(), threads, &task)?;
+            }
+            None => (0..chunks.count()).try_for_each(|number| one_chunk(self, None, number))?,
+        }
+        Ok(lock(&lowest).take())
+    }
+}

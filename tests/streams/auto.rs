@@ -1,0 +1,89 @@
+//! `Auto` tries several targets, and that never shows in a result.
+
+use gpu_runtime::ndarray::Array1;
+use gpu_runtime::prelude::*;
+use gpu_runtime::setup::GpuDevice;
+
+use crate::functions::{add, churn, divide, fault_of, show_log};
+use crate::support::{Outcome, Suite, assert_mentions, cases, child};
+
+pub fn register(suite: &mut Suite) {
+    cases!(suite.once: trials_change_no_result, small_jobs_never_start_cuda, a_missing_gpu_is_passed_over);
+    cases!(suite.gpu: a_heavy_job_reaches_the_gpu, a_failing_gpu_is_passed_over);
+    cases!(suite.child: small_jobs, heavy_jobs, a_job_that_looks_huge);
+}
+
+fn trials_change_no_result() -> Outcome {
+    let mut x = Array1::from_iter(0..70_000);
+    for _ in 0..12 {
+        add::on(Target::Auto).map_inplace(&mut x, 1)?;
+        assert_eq!(fault_of(divide::on(Target::Auto).map(1, 0..70_000)).element(), Some(0));
+    }
+    assert!(x == Array1::from_iter(12..70_012));
+    Ok(())
+}
+
+fn small_jobs() -> Outcome {
+    show_log();
+    for _ in 0..300 {
+        add::map(0..1000, 1)?;
+        churn::map(0..100, 10)?;
+    }
+    Ok(())
+}
+
+fn small_jobs_never_start_cuda() -> Outcome {
+    let (log, _) = child("auto::small_jobs", &[]);
+    assert_mentions(&log, &["add runs on cpu", "churn runs on parallel", "churn runs on cpu"]);
+    assert!(!log.to_lowercase().contains("gpu"), "{log}");
+    Ok(())
+}
+
+/// Each loop counts as many rounds, although none of these makes any.
+#[vectorize]
+fn idle(x: u32, rounds: u32) -> u8 {
+    let mut y = x as f64;
+    for _ in 0..rounds {
+        y = y.powf(y.sin()).powf(y.cos()).powf(y.tan()).powf(y.exp()).powf(y.ln());
+    }
+    y as u8
+}
+
+fn a_job_that_looks_huge() -> Outcome {
+    show_log();
+    for _ in 0..2 {
+        assert_eq!(idle::map(0..1 << 20, 0)?[200], 200);
+    }
+    Ok(())
+}
+
+fn a_missing_gpu_is_passed_over() -> Outcome {
+    let variables = [("CUDA_VISIBLE_DEVICES", "-1"), ("RAYON_NUM_THREADS", "1")];
+    let (log, _) = child("auto::a_job_that_looks_huge", &variables);
+    assert_eq!(
+        log.matches("idle stays on the host: the gpu target is unavailable").count(),
+        1,
+        "{log}"
+    );
+    Ok(())
+}
+
+fn heavy_jobs() -> Outcome {
+    show_log();
+    GpuDevice::get(0)?;
+    for _ in 0..12 {
+        assert_eq!(churn::map(0..5000, 3000)?[4999], churn(4999, 3000));
+    }
+    Ok(())
+}
+
+fn a_heavy_job_reaches_the_gpu() -> Outcome {
+    assert_mentions(child("auto::heavy_jobs", &[]).0, &["churn runs on gpu"]);
+    Ok(())
+}
+
+fn a_failing_gpu_is_passed_over() -> Outcome {
+    let (log, _) = child("auto::heavy_jobs", &[("GPU_RUNTIME_MEMORY_LIMIT", "1")]);
+    assert_eq!(log.matches("churn stays on the host: cannot allocate").count(), 1, "{log}");
+    Ok(())
+}
