@@ -19,6 +19,8 @@ pub struct Callable {
     pub listed: Vec<Ident>,
     /// Their types in each instance.
     pub instances: Vec<Vec<Type>>,
+    /// Whether other annotated code may call it.
+    pub is_helper: bool,
 }
 
 impl Callable {
@@ -65,7 +67,15 @@ impl Callable {
         let function =
             Function::new(&item.attrs, signature, &item.block, Some(&signature.ident), errors);
         KeepGroups.visit_item_fn_mut(&mut item);
-        Self { item, function, listed, instances }
+        Self { item, function, listed, instances, is_helper: true }
+    }
+
+    /// `ty` in the instance that has these types.
+    pub fn concrete(&self, ty: &Type, types: &[Type]) -> Type {
+        Type::Verbatim(tokens::substitute(ty.to_token_stream(), &|ident, after| {
+            let ty = &types[self.listed.iter().position(|listed| listed == ident)?];
+            Some((if tokens::continues_path(after) { quote!(<#ty>) } else { quote!(#ty) }, 0))
+        }))
     }
 
     /// The trait that the listed types' instances implement, with its arguments.
@@ -222,8 +232,8 @@ impl Callable {
             }
         };
         // A single instance shares its scope with the entry point, which calls it directly.
-        let (inside, beside) =
-            if listed.is_empty() { (Some(entry), None) } else { (None, Some(entry)) };
+        let entry = self.is_helper.then_some(entry);
+        let (inside, beside) = if listed.is_empty() { (entry, None) } else { (None, entry) };
         let instances = self.instances.iter().map(|types| {
             let word = |ty: &Type| {
                 ty.to_token_stream().to_string().replace(|c: char| !c.is_alphanumeric(), "")

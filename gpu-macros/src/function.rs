@@ -19,7 +19,7 @@ pub struct Function {
     pub library: bool,
     never_inline: bool,
     /// Absent if the function was refused.
-    tree: Option<tree::Function>,
+    pub tree: Option<tree::Function>,
 }
 
 /// Lints that the plain function answers for, and that its copies would only repeat.

@@ -12,9 +12,11 @@ mod device;
 mod effects;
 mod errors;
 mod function;
+mod guvectorize;
 mod lower;
 mod methods;
 mod options;
+mod sharing;
 mod tokens;
 mod tree;
 mod twin;
@@ -35,6 +37,17 @@ use proc_macro::TokenStream;
 #[proc_macro_attribute]
 pub fn vectorize(options: TokenStream, item: TokenStream) -> TokenStream {
     tokens::within_limits(item.into(), |item| vectorize::expand(options.into(), item)).into()
+}
+
+/// Makes a function of arrays callable over batches of them, on any target.
+///
+/// The signature, such as `"(m,n),(n,p)->(m,p)"`, gives the core axes of each input and output, and
+/// its names are in scope in the body as `usize`. The function stays callable as it is, and gains
+/// `map`, `map_into`, `on`, `axis`, `axes`, `loops` and `cuda_source` under its own name. The options
+/// of [`macro@vectorize`] may follow the signature.
+#[proc_macro_attribute]
+pub fn guvectorize(options: TokenStream, item: TokenStream) -> TokenStream {
+    tokens::within_limits(item.into(), |item| guvectorize::expand(options.into(), item)).into()
 }
 
 /// Makes a function, or the methods of an `impl` block, callable from annotated code.

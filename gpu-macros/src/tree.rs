@@ -11,7 +11,7 @@ use syn::{Ident, Member, Path, Type};
 pub struct Hole(pub usize);
 
 /// An index into [`Function::locals`].
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct LocalId(pub usize);
 
 /// A loop or a labelled block.
@@ -33,6 +33,8 @@ pub struct Function {
     pub loops: bool,
     /// Assertions that rustc resolves names as lowering did.
     pub checks: TokenStream,
+    /// Present in a `#[guvectorize]` function.
+    pub sharing: Option<crate::sharing::Sharing>,
 }
 
 /// A function's or a closure's parameters and body.

@@ -67,6 +67,28 @@ pub enum Error {
         /// The start, the end and the step, as they print.
         range: [String; 3],
     },
+    /// Two arguments of a `#[guvectorize]` function disagree on a core dimension.
+    #[non_exhaustive]
+    CoreMismatch {
+        /// The function that was called.
+        function: &'static str,
+        /// The dimension's name in the signature.
+        dimension: &'static str,
+        /// The arguments' names.
+        names: [&'static str; 2],
+        /// Their lengths along that dimension.
+        lengths: [usize; 2],
+    },
+    /// The arguments of a `#[guvectorize]` function do not fit its signature in some other way.
+    #[non_exhaustive]
+    Signature {
+        /// The function that was called.
+        function: &'static str,
+        /// Its signature.
+        signature: &'static str,
+        /// What does not fit, with the names and the values.
+        problem: String,
+    },
     /// A reshape would change the number of elements.
     #[non_exhaustive]
     Reshape {
@@ -214,6 +236,13 @@ impl fmt::Display for Error {
             ),
             Self::Step { range: [start, end, step] } => {
                 write!(f, "arange: cannot count from {start} to {end} in steps of {step}")
+            }
+            Self::CoreMismatch { function, dimension, names: [a, b], lengths: [m, n] } => write!(
+                f,
+                "{function}: the core dimension `{dimension}` is {m} in `{a}` but {n} in `{b}`"
+            ),
+            Self::Signature { function, signature, problem } => {
+                write!(f, "{function} {signature}: {problem}")
             }
             Self::Reshape { from, to } => {
                 write!(f, "cannot reshape {from:?} to {to:?}: the numbers of elements differ")

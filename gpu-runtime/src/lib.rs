@@ -11,6 +11,7 @@ mod cuda;
 mod element;
 mod error;
 mod fault;
+mod gufunc;
 mod host_memory;
 mod job;
 #[doc(hidden)]
@@ -37,7 +38,8 @@ pub use array::{
 pub use element::DeviceType;
 pub use error::Error;
 pub use fault::{Fault, FaultKind};
-pub use gpu_macros::{DeviceType, device, vectorize};
+pub use gpu_macros::{DeviceType, device, guvectorize, vectorize};
+pub use gufunc::{LoopReport, Prange, Scratch, prange, scratch};
 pub use operand::{Operand, Output};
 pub use stream::{Event, PinnedArray, Stream, Transfer};
 pub use target::Target;
@@ -47,6 +49,12 @@ pub use {ndarray, num_complex};
 #[doc(hidden)]
 pub mod __private {
     pub use std::string::String;
+
+    pub mod gufunc {
+        pub use crate::gufunc::definition::{Core, Definition, Generalised, Passed, Size};
+        pub use crate::gufunc::form::{Made, Resize, ResultOf};
+        pub use crate::gufunc::{Instance, Settings, cuda_source, map, map_into};
+    }
 
     pub use crate::cuda::nvrtc::{Compiled, Nvrtc};
     pub use crate::lang::Elementwise;

@@ -9,5 +9,6 @@ pub use num_complex::Complex;
 
 pub use crate::{
     DeviceArray, DeviceArray1, DeviceArray2, DeviceArray3, DeviceArrayD, DeviceType, DeviceView,
-    DeviceViewMut, Event, PinnedArray, Stream, Target, device, vectorize,
+    DeviceViewMut, Event, PinnedArray, Stream, Target, device, guvectorize, prange, scratch,
+    vectorize,
 };

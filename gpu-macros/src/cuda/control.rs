@@ -30,7 +30,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn deliver(&mut self, value: Code, to: &Destination) {
+    pub(super) fn deliver(&mut self, value: Code, to: &Destination) {
         match to {
             Destination::Nowhere if value.effects.matter() => {
                 self.out.line(format!("(void){};", value.text))
@@ -42,7 +42,7 @@ impl Emitter<'_> {
     }
 
     /// Delivers `()`. After code that diverges the destination has any type, and `{}` fits them all.
-    fn deliver_unit(&mut self, to: &Destination) {
+    pub(super) fn deliver_unit(&mut self, to: &Destination) {
         self.deliver(Code::inert("{}"), to);
     }
 
@@ -57,6 +57,7 @@ impl Emitter<'_> {
     pub(super) fn statement(&mut self, expr: &Expr, to: &Destination) {
         self.out.at(expr.span);
         match &expr.kind {
+            _ if self.region(expr, to) => return,
             Kind::Block(block) => {
                 self.statements(&block.statements);
                 return self.optional(block.tail.as_deref(), to);
@@ -171,7 +172,12 @@ impl Emitter<'_> {
     }
 
     /// A C label directly follows the statement that it ends, so no `goto` passes a declaration.
-    fn with_label(&mut self, label: Label, to: &Destination, write: impl FnOnce(&mut Self)) {
+    pub(super) fn with_label(
+        &mut self,
+        label: Label,
+        to: &Destination,
+        write: impl FnOnce(&mut Self),
+    ) {
         self.jumps.insert(label, Jump { destination: to.clone(), end: None, next: None });
         write(self);
         if let Some(end) = self.jumps.remove(&label).and_then(|jump| jump.end) {
@@ -180,7 +186,7 @@ impl Emitter<'_> {
     }
 
     /// Unless the loop is a `single` one in C, its jumps are written as `goto`.
-    fn loop_body(&mut self, label: Label, body: &Expr, single: bool) {
+    pub(super) fn loop_body(&mut self, label: Label, body: &Expr, single: bool) {
         let outer = std::mem::replace(&mut self.innermost, single.then_some(label));
         let (lines, ()) = self.aside(|this| this.statement(body, &Destination::Nowhere));
         self.innermost = outer;
@@ -236,7 +242,9 @@ impl Emitter<'_> {
                 let source = self.value(source).text;
                 let (items, next) = (self.names.fresh("items"), self.names.fresh("item"));
                 self.out.open(format!("for (auto {items} = rs::into_iter({source});;)"));
-                self.out.line(format!("auto {next} = {items}.next<false>($s{};);", site.0));
+                // A `#[guvectorize]` function is a template, where a closure's type is dependent.
+                let call = if self.function.sharing.is_some() { "template next" } else { "next" };
+                self.out.line(format!("auto {next} = {items}.{call}<false>($s{};);", site.0));
                 self.out.line(format!("if (!{next}.some) break;"));
                 self.out.line(format!("{declaration} = {next}.value;"));
             }

@@ -7,6 +7,7 @@ mod control;
 mod expr;
 pub mod names;
 mod pattern;
+mod spread;
 mod writer;
 
 use std::collections::HashMap;
@@ -45,11 +46,13 @@ pub fn template(function: &Function, name: Span, cold: bool) -> String {
     let (out, temporaries, jumps) = (Writer::default(), Vec::new(), HashMap::new());
     let mut emitter = Emitter { function, out, names, locals, temporaries, jumps, innermost: None };
     let lambda = &function.lambda;
-    let params: Vec<_> = ["rs::Cx cx".into()].into_iter().chain(emitter.params(lambda)).collect();
+    let mut params: Vec<_> =
+        ["rs::Cx cx".into()].into_iter().chain(emitter.params(lambda)).collect();
+    let template = emitter.take_team(&mut params);
     let inline = if cold { "__noinline__" } else { "inline" };
     emitter.out.at(name);
     emitter.out.open(format!(
-        "__device__ {inline} {} $n;({})",
+        "{template}__device__ {inline} {} $n;({})",
         ty(lambda.result),
         params.join(", ")
     ));

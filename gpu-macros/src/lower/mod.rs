@@ -2,7 +2,7 @@
 
 mod call;
 mod control;
-mod expr;
+pub mod expr;
 mod macros;
 mod pattern;
 mod scope;
@@ -55,7 +55,7 @@ pub fn function(
     let params = params.iter().map(|(pattern, ty)| (pattern, Some(ty)));
     let lambda = lowerer.lambda(params, |this| this.block(body));
     let Lowerer { locals, notes, sites, loops, checks, .. } = lowerer;
-    Function { lambda, locals, notes, sites, loops, checks }
+    Function { lambda, locals, notes, sites, loops, checks, sharing: None }
 }
 
 fn at(span: Span, kind: Kind) -> Expr {

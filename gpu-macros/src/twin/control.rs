@@ -7,13 +7,13 @@ use syn::Lifetime;
 use super::{Emitter, hidden, site};
 use crate::tree::{Expr, Kind, Label, Let, Source, Statement};
 
-fn label(label: Label) -> Lifetime {
+pub(super) fn label(label: Label) -> Lifetime {
     Lifetime::new(&format!("'__label{}", label.0), Span::mixed_site())
 }
 
 impl Emitter<'_> {
     /// The expression in braces.
-    fn braced(&mut self, expr: &Expr) -> TokenStream {
+    pub(super) fn braced(&mut self, expr: &Expr) -> TokenStream {
         let tokens = self.value(expr);
         if matches!(expr.kind, Kind::Block(_)) {
             tokens
@@ -25,6 +25,7 @@ impl Emitter<'_> {
     pub(super) fn control(&mut self, expr: &Expr) -> TokenStream {
         let span = expr.span;
         match &expr.kind {
+            _ if let Some(region) = self.region(expr) => region,
             Kind::Block(block) => {
                 let statements: Vec<_> =
                     block.statements.iter().map(|statement| self.statement(statement)).collect();
@@ -105,7 +106,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn statement(&mut self, statement: &Statement) -> TokenStream {
+    pub(super) fn statement(&mut self, statement: &Statement) -> TokenStream {
         match statement {
             Statement::Expr(expr) => {
                 let tokens = self.value(expr);

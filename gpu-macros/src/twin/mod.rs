@@ -7,6 +7,7 @@ mod control;
 mod expr;
 mod pattern;
 mod place;
+mod spread;
 
 use std::collections::BTreeSet;
 
@@ -79,7 +80,7 @@ pub fn body(function: &Function, checks: &TokenStream, describe: &TokenStream) -
         .iter()
         .map(|&(local, _)| emitter.declaration(local))
         .collect::<Vec<_>>();
-    let run = emitter.lambda(&function.lambda);
+    let (crew, run) = (emitter.crew(), emitter.lambda(&function.lambda));
     let has_slot = |note: &Note| match note {
         Note::Type(hole) | Note::Callee(hole) | Note::Item(_, hole) | Note::Constant(hole, _) => {
             Some(slot(*hole, span))
@@ -104,6 +105,7 @@ pub fn body(function: &Function, checks: &TokenStream, describe: &TokenStream) -
         #missing
         if __Pass::RUN {
             let (#(#params,)*) = __args.unwrap();
+            #crew
             #run
         } else {
             #notes

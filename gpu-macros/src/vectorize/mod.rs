@@ -12,7 +12,7 @@ use crate::errors::Errors;
 use crate::function::silence;
 use crate::lower::types::ungrouped;
 use crate::options::{Attribute, Options};
-use crate::tokens::{self, continues_path, mentions, substitute};
+use crate::tokens::{self, mentions};
 
 const MAX_PARAMS: usize = 16;
 
@@ -65,12 +65,7 @@ fn surface(callable: &Callable) -> api::Surface {
         other => (vec![other.clone()], false),
     };
     let instance = |types: &Vec<Type>| {
-        let concrete = |ty: &Type| {
-            Type::Verbatim(substitute(ty.to_token_stream(), &|ident, after| {
-                let ty = &types[callable.listed.iter().position(|listed| listed == ident)?];
-                Some((if continues_path(after) { quote!(<#ty>) } else { quote!(#ty) }, 0))
-            }))
-        };
+        let concrete = |ty: &Type| callable.concrete(ty, types);
         (
             params.iter().map(|(_, ty)| concrete(ty)).collect(),
             results.iter().map(concrete).collect(),

@@ -5,6 +5,7 @@
 //! serves every layout, scalars and ranges included.
 
 mod inner_loop;
+pub(crate) mod pieces;
 mod strided;
 mod tiling;
 mod worker;

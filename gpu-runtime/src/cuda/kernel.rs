@@ -37,6 +37,8 @@ pub(crate) struct Kernel {
     /// Of each thread.
     pub(crate) registers: usize,
     pub(crate) static_shared_bytes: usize,
+    /// Whether all the blocks of a launch run at once, so that they may wait for each other.
+    pub(super) cooperative: bool,
 }
 
 // SAFETY: the driver's handles may be used from any thread that has bound their context.
@@ -143,6 +145,7 @@ impl Device {
             max_threads: attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
             registers: attribute(CU_FUNC_ATTRIBUTE_NUM_REGS)?,
             static_shared_bytes: attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?,
+            cooperative: false,
         })
     }
 }
@@ -151,6 +154,15 @@ impl Kernel {
     /// Whether it can fault or prints.
     pub(crate) fn reports(&self) -> bool {
         self.reporter.is_some()
+    }
+
+    /// How many blocks of this size the device runs at a time.
+    pub(super) fn resident_blocks(&self, device: &Device, threads: usize) -> Result<usize, Error> {
+        device.bind()?;
+        let (mut blocks, f, threads) = (0, self.handle, threads as i32);
+        // SAFETY: the kernel is loaded, and the pointer is to a live local.
+        unsafe { cu!(cuOccupancyMaxActiveBlocksPerMultiprocessor(&mut blocks, f, threads, 0)) }?;
+        Ok(blocks as usize * device.limits.multiprocessors)
     }
 
     /// Lets it use all the shared memory that a block can have, if `grid` needs more than a kernel

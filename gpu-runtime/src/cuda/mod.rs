@@ -13,6 +13,7 @@ mod driver;
 mod elementwise;
 mod event;
 mod foreign;
+pub(crate) mod gufunc;
 mod kernel;
 mod lanes;
 mod limits;

@@ -103,6 +103,11 @@ impl Queue {
         let arguments = arguments.as_ptr().cast_mut();
         // SAFETY: the caller vouches for the arguments, which the driver only reads, and at once.
         self.device.retry_after_trim(|| unsafe {
+            if kernel.cooperative {
+                return cu!(cuLaunchCooperativeKernel(
+                    f, gx, gy, gz, bx, by, bz, shared, stream, arguments
+                ));
+            }
             cu!(cuLaunchKernel(f, gx, gy, gz, bx, by, bz, shared, stream, arguments, null_mut()))
         })
     }

@@ -13,6 +13,14 @@ use crate::{Fault, FaultKind};
 pub trait Pass: Sized {
     /// Whether the twin computes its result instead.
     const RUN: bool;
+    /// Whether it may hand the iterations of spread loops to other threads.
+    const SHARES: bool = false;
+
+    /// The item of a batch that is being computed.
+    #[inline(always)]
+    fn item(&self) -> Option<&super::spread::Item<'_>> {
+        None
+    }
 
     fn ty<T: Device>(&mut self, hole: usize, slot: Slot<T>) {}
 

@@ -40,7 +40,7 @@ pub trait TypeList: 'static {
     fn c_types(linker: &mut Linker) -> Vec<String>;
 }
 
-fn element<T: DeviceType>(linker: &mut Linker) -> String {
+pub fn element<T: DeviceType>(linker: &mut Linker) -> String {
     if !T::STORABLE {
         linker.fail(LinkError::layout(type_name::<T>()));
     }

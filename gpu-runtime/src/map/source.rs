@@ -45,11 +45,16 @@ impl Instance {
 
 /// One source file with the contiguous kernel of each instance.
 pub fn cuda_source(instances: &[Instance]) -> String {
+    joined(instances, "map_kernel", Instance::contiguous)
+}
+
+/// One source file, given each instance's source with a kernel of some name.
+pub(crate) fn joined<I>(instances: &[I], kernel: &str, source: fn(&I, &str) -> String) -> String {
     if let [only] = instances {
-        return only.contiguous("map_kernel");
+        return source(only, kernel);
     }
-    let section = |(number, instance): (usize, &Instance)| {
-        let source = instance.contiguous(&format!("map_kernel_{number}"));
+    let section = |(number, instance): (usize, &I)| {
+        let source = source(instance, &format!("{kernel}_{number}"));
         format!("namespace instance_{number} {{\n\n{source}\n}} // namespace instance_{number}\n")
     };
     instances.iter().enumerate().map(section).collect::<Vec<_>>().join("\n")

@@ -69,8 +69,8 @@ template <class T, usize N> RS_FN Cursor<Owned<T, N>> into_iter(Array<T, N> a) {
 template <class T> RS_FN Cursor<Strided<T>> into_iter(Run<T> run) { return {{run.items, 1}, 0, run.length}; }
 
 //@ View+into_iter View+iter View+iter_mut
-template <class T> RS_FN Cursor<Strided<T>> into_iter(View<T, 1> v) { return {{v.items, v.strides[0]}, 0, v.shape[0]}; }
-template <class T> RS_FN View<T, 1> run_of(View<T, 1> v) { return v; }
+RS_VIEW Cursor<RowMajor<T, N>> into_iter(View<T, N> v) { return {{v}, 0, len(ref(v))}; }
+RS_VIEW View<T, N> run_of(View<T, N> v) { return v; }
 
 //@ into_iter iter iter_mut
 template <class S> RS_FN auto into_iter(Ref<S> s) { return into_iter(run_of(place(s))); }

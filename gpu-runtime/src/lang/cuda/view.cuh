@@ -30,6 +30,12 @@ RS_MATRIX usize dim(Ref<View<T, 1>> view) { return len(view); }
 RS_MATRIX usize nrows(Ref<View<T, 2>> view) { return (*view).shape[0]; }
 RS_MATRIX usize ncols(Ref<View<T, 2>> view) { return (*view).shape[1]; }
 RS_MATRIX auto dim(Ref<View<T, 2>> view) { return pair(nrows(view), ncols(view)); }
+RS_MATRIX auto dim(Ref<View<T, 3>> view) {
+    const usize* shape = (*view).shape;
+    return tuple<Tuple<usize, usize, usize>>(shape[0], shape[1], shape[2]);
+}
+RS_VIEW usize ndim(Ref<View<T, N>>) { return N; }
+RS_VIEW Slice<usize> shape(Ref<View<T, N>> view) { return {(*view).shape, N}; }
 
 RS_VIEW View<T, N> view(Ref<View<T, N>> v) { return *v; }
 RS_VIEW View<T, N> view_mut(Ref<View<T, N>> v) { return *v; }
@@ -46,13 +52,19 @@ RS_MATRIX View<T, 1> row_mut(At at, Ref<View<T, 2>> v, usize n) { return lane(at
 RS_MATRIX View<T, 1> column(At at, Ref<View<T, 2>> v, usize n) { return lane(at, *v, 1, n); }
 RS_MATRIX View<T, 1> column_mut(At at, Ref<View<T, 2>> v, usize n) { return lane(at, *v, 1, n); }
 
-RS_VIEW Unit fill(Ref<View<T, N>> view, T value) {
-    View<T, N> v = *view;
-    for (usize n = 0, length = len(view); n < length; ++n) {
+// A view's elements by their row-major number.
+template <class T, usize N> struct RowMajor {
+    View<T, N> v;
+    RS_FN Ref<T> operator()(usize n) const {
         T* item = v.items;
-        for (usize axis = N, rest = n; axis-- > 0; rest /= v.shape[axis]) item += isize(rest % v.shape[axis]) * v.strides[axis];
-        *item = value;
+        for (usize axis = N - 1; axis > 0; n /= v.shape[axis--]) item += isize(n % v.shape[axis]) * v.strides[axis];
+        return ref(item[isize(n) * v.strides[0]]);
     }
+};
+
+RS_VIEW Unit fill(Ref<View<T, N>> view, T value) {
+    RowMajor<T, N> element{*view};
+    for (usize n = 0, length = len(view); n < length; ++n) *element(n) = value;
     return {};
 }
 

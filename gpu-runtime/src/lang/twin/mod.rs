@@ -49,7 +49,7 @@ mod view;
 
 pub use compare::{Comparable, Compare, Structural, compare};
 pub use convert::{copyable, from_fn, max, min, replace, swap};
-pub use index::{Indexable, IndexableMut, again};
+pub use index::{CheckIndex, Indexable, IndexableMut, again};
 pub use iter::{IntoIter, Iter};
 pub use operators::{Assign, Binary, Unary, assign, binary, op, unary};
 
@@ -75,8 +75,11 @@ pub mod methods {
     pub use super::iter::{IntoIter as _, Iter as _};
     pub use super::option::{BoolMethods as _, OptionMethods as _, OptionOfReference as _};
     pub use super::slice::{ArrayMethods as _, RangeMethods as _, SliceMethods as _};
-    pub use super::view::{MatrixMethods as _, VectorMethods as _, ViewMethods as _};
+    pub use super::view::{
+        CubeMethods as _, GridMethods as _, MatrixMethods as _, VectorMethods as _,
+        ViewMethods as _,
+    };
 }
 
 pub use float::{FloatMaths, FloatMethods};
-pub use integer::IntegerMethods;
+pub use integer::{Integer, IntegerMethods};

@@ -2,12 +2,13 @@
 
 use ndarray::iter::{Iter, IterMut};
 use ndarray::{ArrayBase, ArrayView, ArrayView1, ArrayView2, ArrayViewMut, ArrayViewMut1};
-use ndarray::{Data, DataMut, Dimension, Ix1, Ix2};
+use ndarray::{Data, DataMut, Dimension, Ix1, Ix2, Ix3, RemoveAxis};
 
-use super::iter::Std;
-use super::option::generic_methods;
+use super::iter::{self, Std};
+use super::option::{Done, generic_methods};
 use crate::lang::callee::{Borrowing, Faulting, Pure};
-use crate::lang::{Call, Site};
+use crate::lang::types::Unnamed;
+use crate::lang::{Call, Local, Site};
 
 type Lends = Borrowing<Pure>;
 type Checks = Borrowing<Faulting>;
@@ -17,6 +18,8 @@ generic_methods! {
 
     fn len_on_device(&self) -> usize [Lends] { self.len() }
     fn is_empty_on_device(&self) -> bool [Lends] { self.is_empty() }
+    fn ndim_on_device(&self) -> usize [Lends] { self.ndim() }
+    fn shape_on_device(&self) -> &[usize] [Lends] { self.shape() }
     fn view_on_device(&self) -> ArrayView<'_, T, D> [Lends] { self.view() }
     fn view_mut_on_device(&mut self) -> ArrayViewMut<'_, T, D> [Lends] where [S: DataMut] { self.view_mut() }
     fn fill_on_device(&mut self, value: T) -> () [Lends] where [S: DataMut, T: Copy] { self.fill(value) }
@@ -52,5 +55,40 @@ generic_methods! {
     fn column_mut_on_device(&mut self, j: usize) -> ArrayViewMut1<'_, T> [Checks] where [S: DataMut] {
         at.in_bounds(j, self.ncols())?;
         self.column_mut(j)
+    }
+}
+
+generic_methods! {
+    trait CubeMethods<T, S> for [T, S: Data<Elem = T>] ArrayBase<S, Ix3>; |at|
+
+    fn dim_on_device(&self) -> (usize, usize, usize) [Lends] { self.dim() }
+}
+
+generic_methods! {
+    trait GridMethods<T, S, D> for [T, S: Data<Elem = T>, D: Dimension<Smaller: RemoveAxis>] ArrayBase<S, D>; |at|
+
+    fn iter_on_device(&self) -> RowMajor<Iter<'_, T, D>> [Lends] { RowMajor(self.iter()) }
+    fn iter_mut_on_device(&mut self) -> RowMajor<IterMut<'_, T, D>> [Lends] where [S: DataMut] { RowMajor(self.iter_mut()) }
+}
+
+/// The elements of a view with several axes. ndarray cannot go through those backwards.
+pub struct RowMajor<I>(I);
+
+impl<I> Local for RowMajor<I> {
+    type Static = Unnamed;
+}
+
+impl<I: ExactSizeIterator> iter::Iter for RowMajor<I> {
+    type Item = I::Item;
+    const INDEXED: bool = true;
+
+    #[inline(always)]
+    fn next<const BACK: bool>(&mut self, _: &Site) -> Done<Option<I::Item>> {
+        Ok(self.0.next())
+    }
+
+    #[inline(always)]
+    fn remaining(&self) -> usize {
+        self.0.len()
     }
 }

@@ -1,0 +1,276 @@
+//! What the spelling shows of each local's type.
+//!
+//! Where it shows too little, the answer is the one that keeps loops in order. If a name lies, as
+//! in `type f32 = Counter`, the twin does not compile: a spread loop's body is an `Fn` closure.
+
+use std::collections::{HashMap, HashSet};
+
+use syn::Type;
+
+use super::linear::Linear;
+use super::uses::{How, is_shape_method, stored_into};
+use crate::guvectorize::operands::{Form, Operand, Role};
+use crate::guvectorize::signature::Core;
+use crate::lower::types::{is_primitive, is_primitive_name, ungrouped};
+use crate::tree::{Expr, Function, Kind, LocalId, Pattern, Source, Statement};
+
+/// Methods of numbers that give a number.
+const NUMERIC_METHODS: &str = "abs abs_diff ceil clamp cos div_ceil div_euclid exp floor hypot ln \
+    max min mul_add pow powf powi recip rem_euclid round saturating_add saturating_sub signum sin \
+    sqrt tanh trunc wrapping_add wrapping_mul wrapping_sub";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Class {
+    /// A primitive. Its operators are the built-in ones, and its methods take it by value.
+    Number,
+    /// An input's view or slice, or a local array.
+    Sequence { numbers: bool },
+    /// An output or a scratch array, which the threads of an item share.
+    Output { numbers: bool, rank: usize },
+    /// Anything else that holds no `&mut`.
+    Frozen,
+    /// May hold a `&mut`.
+    Lending,
+}
+
+pub struct Facts {
+    classes: Vec<Class>,
+    mutable: Vec<bool>,
+    /// Type parameters whose types are all primitive.
+    numeric: Vec<syn::Ident>,
+    /// The operands that keep their shape throughout.
+    pub(super) cores: HashMap<LocalId, Core>,
+    /// Immutable numbers, in terms of others.
+    pub(super) forms: HashMap<LocalId, Linear>,
+}
+
+/// Where some locals get their value.
+enum Origin<'a> {
+    Pattern(&'a Pattern, Option<&'a Type>, Option<&'a Expr>),
+    Item(&'a Source),
+    Parameter(Option<&'a Type>),
+}
+
+pub fn binds_mutably(pattern: &Pattern) -> bool {
+    matches!(pattern, Pattern::Bind { mode, .. } if mode.clone().into_iter().count() == 2)
+        || pattern.parts().into_iter().any(binds_mutably)
+}
+
+fn origins(body: &Expr) -> Vec<(LocalId, Origin<'_>)> {
+    let mut origins = Vec::new();
+    let all = |pattern, ty, value| {
+        let locals = Pattern::locals(pattern).into_iter();
+        locals.map(move |local| (local, Origin::Pattern(pattern, ty, value)))
+    };
+    body.walk(&mut |expr| match &expr.kind {
+        Kind::For { item, source, .. } => origins.push((*item, Origin::Item(source))),
+        Kind::Closure { lambda, .. } => {
+            origins.extend(lambda.params.iter().map(|it| (it.0, Origin::Parameter(it.1.as_ref()))));
+        }
+        Kind::Match(subject, arms) => {
+            origins.extend(arms.iter().flat_map(|arm| all(&arm.pattern, None, Some(&**subject))));
+        }
+        Kind::Block(block) => {
+            for statement in &block.statements {
+                if let Statement::Let(it) = statement {
+                    origins.extend(all(&it.pattern, it.ty.as_ref(), it.value.as_ref()));
+                }
+            }
+        }
+        _ => {}
+    });
+    // Lowering numbers a local after all those in its value.
+    origins.sort_by_key(|(local, _)| local.0);
+    origins
+}
+
+impl Facts {
+    pub fn new(
+        function: &Function,
+        operands: &[(LocalId, &Operand)],
+        numeric: Vec<syn::Ident>,
+    ) -> Self {
+        let mut facts = Self {
+            classes: vec![Class::Lending; function.locals.len()],
+            mutable: function.locals.iter().map(|it| it.mutable || it.deferred).collect(),
+            numeric,
+            cores: HashMap::new(),
+            forms: HashMap::new(),
+        };
+        let (stored, replaced) = stored_into(&function.lambda.body);
+        for &(local, operand) in operands {
+            let (numbers, rank) = (facts.is_number(&operand.element), operand.core.len());
+            facts.classes[local.0] = match (operand.role, operand.form) {
+                (Role::Input, Form::Value) if numbers => Class::Number,
+                (Role::Input, Form::Value) => Class::Frozen,
+                (Role::Input, _) => Class::Sequence { numbers },
+                _ => Class::Output { numbers, rank },
+            };
+            if !replaced.contains(&local) {
+                facts.cores.insert(local, operand.core.clone());
+            }
+        }
+        let given: HashSet<_> = operands.iter().map(|&(local, _)| local).collect();
+        for (local, origin) in origins(&function.lambda.body) {
+            if !given.contains(&local) {
+                facts.classes[local.0] = match facts.declare(local, &origin) {
+                    // An `Option` that starts as `None` may be given a `&mut` later.
+                    Class::Frozen if facts.is_mutable(local) && stored.contains(&local) => {
+                        Class::Lending
+                    }
+                    class => class,
+                };
+            }
+        }
+        facts
+    }
+
+    fn declare(&mut self, local: LocalId, origin: &Origin) -> Class {
+        let whole = |pattern: &Pattern| pattern.simple().is_some();
+        match *origin {
+            Origin::Item(Source::Range { .. }) => Class::Number,
+            Origin::Item(Source::Iterator(items, _)) => self.opaque(items),
+            Origin::Parameter(Some(ty)) if self.is_number(ty) => Class::Number,
+            Origin::Pattern(pattern, ty, value) if whole(pattern) => {
+                let class = value.map_or(Class::Frozen, |value| self.classify(value));
+                if class != Class::Number && !ty.is_some_and(|ty| self.is_number(ty)) {
+                    return class;
+                }
+                let form = value.and_then(|value| self.linear(value));
+                if let Some(form) = form.filter(|it| !self.is_mutable(local) && self.is_fixed(it)) {
+                    self.forms.insert(local, form);
+                }
+                Class::Number
+            }
+            Origin::Pattern(Pattern::Tuple(parts, _), _, Some(value))
+                if let Kind::Method { receiver, name, .. } = &value.kind
+                    && name == "dim"
+                    && self.is_array(receiver)
+                    && let Some(axis) = parts.iter().position(|it| it.simple() == Some(local)) =>
+            {
+                let form = self.length(receiver, axis).filter(|_| !self.is_mutable(local));
+                self.forms.extend(form.map(|form| (local, form)));
+                Class::Number
+            }
+            Origin::Pattern(pattern, _, Some(value)) if !binds_mutably(pattern) => {
+                self.opaque(value)
+            }
+            Origin::Pattern(..) | Origin::Parameter(_) => Class::Lending,
+        }
+    }
+
+    pub fn class(&self, local: LocalId) -> Class {
+        self.classes[local.0]
+    }
+
+    pub fn is_mutable(&self, local: LocalId) -> bool {
+        self.mutable[local.0]
+    }
+
+    pub fn is_output(&self, local: LocalId) -> bool {
+        matches!(self.class(local), Class::Output { .. })
+    }
+
+    fn is_number(&self, ty: &Type) -> bool {
+        let listed = |path: &syn::TypePath| self.numeric.iter().any(|it| path.path.is_ident(it));
+        is_primitive(ty) || matches!(ungrouped(ty), Type::Path(path) if listed(path))
+    }
+
+    fn is_array(&self, expr: &Expr) -> bool {
+        let class = self.classify_known(expr);
+        matches!(class, Some(Class::Sequence { .. } | Class::Output { rank: 1.., .. }))
+    }
+
+    /// The class of a variable that is given this value.
+    fn classify(&self, value: &Expr) -> Class {
+        self.classify_known(value).unwrap_or_else(|| self.opaque(value))
+    }
+
+    /// A `&mut` comes only from something that may write. A `move` closure counts too, since C
+    /// gives it a copy of the position at which faults are reported.
+    fn opaque(&self, value: &Expr) -> Class {
+        let lends = |kind: &Kind| {
+            matches!(kind, Kind::Ref { mutable: true, .. } | Kind::Closure { moves: true, .. })
+        };
+        let writes = self.uses(value).iter().any(|it| it.how >= How::Write);
+        if writes || value.contains(lends) { Class::Lending } else { Class::Frozen }
+    }
+
+    /// The class of an expression, if it is a number or an array.
+    pub fn classify_known(&self, expr: &Expr) -> Option<Class> {
+        let number = |expr: &Expr| self.classify_known(expr) == Some(Class::Number);
+        let is_number = match &expr.kind {
+            Kind::Local(local, _) => {
+                return Some(self.class(*local))
+                    .filter(|it| !matches!(it, Class::Frozen | Class::Lending));
+            }
+            Kind::Literal { tokens, .. } if tokens.to_string().contains('[') => {
+                let numbers = tokens.to_string().matches('[').count() == 1;
+                return Some(Class::Sequence { numbers });
+            }
+            Kind::Repeat(item, ..) if number(item) => {
+                return Some(Class::Sequence { numbers: true });
+            }
+            Kind::Array(items, _) if items.iter().any(number) => {
+                return Some(Class::Sequence { numbers: true });
+            }
+            Kind::Method { receiver, name, .. } => return self.result(receiver, name),
+            Kind::Literal { .. }
+            | Kind::Bool(_)
+            | Kind::Compare(..)
+            | Kind::And(..)
+            | Kind::Or(..) => true,
+            Kind::Constant { tokens, .. } => {
+                syn::parse2(tokens.clone()).is_ok_and(|path: syn::Path| {
+                    let owner = &path.segments[0].ident;
+                    path.segments.len() == 2
+                        && (is_primitive_name(owner) || self.numeric.contains(owner))
+                })
+            }
+            Kind::Cast(_, ty, _) => self.is_number(ty),
+            Kind::Binary(_, left, right, _) => number(right) && number(left),
+            Kind::Unary(_, inner, _) | Kind::Typed(inner, _) | Kind::If(_, inner, _) => {
+                number(inner)
+            }
+            Kind::Block(block) => block.tail.as_deref().is_some_and(number),
+            Kind::Deref(cell) => {
+                self.classify_known(cell) == Some(Class::Output { numbers: true, rank: 0 })
+            }
+            Kind::Index { base, index, .. } => {
+                let picks_one = number(index)
+                    || matches!(
+                        index.kind,
+                        Kind::Array(..) | Kind::Literal { .. } | Kind::Tuple(..)
+                    );
+                let class = self.classify_known(base);
+                picks_one
+                    && matches!(
+                        class,
+                        Some(
+                            Class::Sequence { numbers: true } | Class::Output { numbers: true, .. }
+                        )
+                    )
+            }
+            _ => false,
+        };
+        is_number.then_some(Class::Number)
+    }
+
+    fn result(&self, receiver: &Expr, name: &syn::Ident) -> Option<Class> {
+        let class = self.classify_known(receiver)?;
+        match (class, name.to_string().as_str()) {
+            (Class::Number, name) => {
+                NUMERIC_METHODS.split_whitespace().any(|known| known == name).then_some(class)
+            }
+            (Class::Output { rank: 0, .. }, _) | (_, "dim") => None,
+            (_, "shape") => Some(Class::Sequence { numbers: true }),
+            _ if is_shape_method(name) => Some(Class::Number),
+            (Class::Sequence { .. }, "row" | "column" | "t" | "view")
+            | (Class::Output { .. }, "view_mut") => Some(class),
+            (Class::Output { numbers, .. }, "row_mut" | "column_mut") => {
+                Some(Class::Output { numbers, rank: 1 })
+            }
+            _ => None,
+        }
+    }
+}

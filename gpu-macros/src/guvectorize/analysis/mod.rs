@@ -1,0 +1,236 @@
+//! Finds the loops that threads can share, and records them in the tree.
+
+mod estimate;
+mod facts;
+mod linear;
+mod proof;
+mod reduction;
+mod schedule;
+mod uses;
+
+use std::collections::{HashMap, HashSet};
+
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+
+use super::operands::Operand;
+use crate::errors::Errors;
+use crate::sharing::{Level, Nest, Region};
+use crate::tokens::position;
+use crate::tree::{Expr, Function, Kind, Label, LocalId, Site, Statement};
+use facts::Facts;
+use proof::{Obstacle, Prover};
+use schedule::{Found, Schedule, Scheduler, is_prange};
+use uses::address;
+
+pub struct Outcome {
+    /// A `LoopReport` for each loop.
+    pub reports: Vec<TokenStream>,
+    /// The runtime's `Profile`.
+    pub profile: TokenStream,
+}
+
+/// `numeric` lists the type parameters whose types are all primitive.
+pub fn analyse(
+    function: &mut Function,
+    operands: &[(LocalId, &Operand)],
+    numeric: Vec<syn::Ident>,
+    returns: bool,
+    errors: &mut Errors,
+) -> Outcome {
+    let facts = Facts::new(function, operands, numeric);
+    let mut sharing = function.sharing.take().unwrap_or_default();
+    let prover = Prover { facts: &facts, locals: &function.locals };
+    let Kind::Block(body) = &function.lambda.body.kind else {
+        unreachable!("the parameters are plain names")
+    };
+    let schedule = Scheduler::run(&prover, body, returns);
+    let unshared = unshared_pranges(&prover, &function.lambda.body, &schedule, errors);
+    let ends = !returns && schedule.together == body.statements.len() + body.tail.iter().count();
+    let last = match (&body.tail, body.statements.last()) {
+        (Some(tail), _) => Some(address(tail)),
+        (None, Some(Statement::Expr(last))) => Some(address(last)),
+        _ => None,
+    };
+
+    let shared = schedule.nests.iter().enumerate().map(|(number, found)| (Some(number), found));
+    let mut meets = schedule.peeks || !schedule.alone.is_empty();
+    for (shared, found) in shared.chain(unshared.iter().map(|found| (None, found))) {
+        let Kind::For { label, .. } = found.each.kind else { continue };
+        function.sites.push(position(found.each.span));
+        let nest = Nest {
+            depth: found.depth,
+            shared,
+            nested: shared.is_some() && schedule.nests.iter().any(|it| it.within == shared),
+            last: ends && last == Some(address(found.each)),
+            arrays: found.proof.arrays.clone(),
+            reductions: found.proof.reductions.clone(),
+            site: Site(function.sites.len() - 1),
+        };
+        meets |= shared.is_some() && !(nest.last && nest.reductions.is_empty());
+        sharing.regions.insert(label, Region::Nest(nest));
+    }
+    let outcome = Outcome {
+        reports: reports(&prover, &function.lambda.body, &schedule),
+        profile: profile(&facts, &function.lambda.body, &schedule, meets),
+    };
+
+    let Schedule { alone, peeks, together, .. } = schedule;
+    sharing.peeks = peeks;
+    let mut marker = Marker { regions: &mut sharing.regions, alone: alone.into_iter().collect() };
+    marker.visit(&mut function.lambda.body);
+    if let (Kind::Block(body), true) = (&mut function.lambda.body.kind, together > 0 && !ends)
+        && together <= body.statements.len()
+    {
+        let retire =
+            marker.wrap(Region::Retire, Expr { kind: Kind::Unit, span: Span::call_site() });
+        body.statements.insert(together, Statement::Expr(retire));
+    }
+    function.sharing = Some(sharing);
+    outcome
+}
+
+/// The loops of these nests.
+fn members<'a>(nests: impl IntoIterator<Item = &'a Found<'a>>) -> HashSet<*const Expr> {
+    let levels = nests.into_iter().flat_map(|found| Level::nest(found.each, found.depth));
+    levels.map(|(_, level)| address(level.each)).collect()
+}
+
+/// Checks the `prange` loops that one thread runs. They still reduce in their own order.
+fn unshared_pranges<'a>(
+    prover: &Prover,
+    body: &'a Expr,
+    schedule: &Schedule,
+    errors: &mut Errors,
+) -> Vec<Found<'a>> {
+    let (mut done, mut found) = (members(&schedule.nests), Vec::new());
+    body.walk(&mut |each| {
+        if !is_prange(each) || done.contains(&address(each)) {
+            return;
+        }
+        match prover.nest(each) {
+            Ok(nest) => {
+                done.extend(members([&nest]));
+                found.extend((!nest.proof.reductions.is_empty()).then_some(nest));
+            }
+            Err(Obstacle { span, reason }) => {
+                errors.push(syn::Error::new(
+                    span,
+                    format!("this `prange` loop cannot run in parallel: {reason}"),
+                ));
+            }
+        }
+    });
+    found
+}
+
+fn reports(prover: &Prover, body: &Expr, schedule: &Schedule) -> Vec<TokenStream> {
+    let (spread, runtime, mut reports) =
+        (members(&schedule.nests), crate::tokens::runtime(), Vec::new());
+    body.walk(&mut |each| {
+        let variable = match each.kind {
+            Kind::For { item, .. } => Some(&prover.locals[item.0]).filter(|it| !it.hidden),
+            Kind::Loop(..) => None,
+            _ => return,
+        };
+        let inside = |found: &&Found| found.each.contains(|kind| std::ptr::eq(kind, &each.kind));
+        let reason = (!spread.contains(&address(each))).then(|| match prover.nest(each) {
+            Err(Obstacle { span, reason }) => format!("{reason} (line {})", position(span).1),
+            Ok(_) => {
+                match (schedule.blocked.get(&address(each)), schedule.nests.iter().rfind(inside)) {
+                    (Some(reason), _) => reason.clone(),
+                    (None, Some(outer)) => {
+                        format!(
+                            "it is within one iteration of the reduction at line {}",
+                            position(outer.each.span).1
+                        )
+                    }
+                    (None, None) => {
+                        "it is inside a `let`, a `match`, a closure or another expression".into()
+                    }
+                }
+            }
+        });
+        let optional = |text: Option<String>| match text {
+            Some(text) => quote!(::core::option::Option::Some(#text)),
+            None => quote!(::core::option::Option::None),
+        };
+        let (file, line) = position(each.span);
+        let (variable, reason) =
+            (optional(variable.map(|it| it.name.to_string())), optional(reason));
+        reports.push(quote!(#runtime::LoopReport::new(#file, #line, #variable, #reason)));
+    });
+    reports
+}
+
+fn profile(facts: &Facts, body: &Expr, schedule: &Schedule, meets: bool) -> TokenStream {
+    let skip = schedule.nests.iter().map(|found| address(found.each)).collect();
+    let nests = schedule.nests.iter().map(|Found { each, depth, within, .. }| {
+        let levels = Level::nest(each, *depth);
+        let lengths = levels.iter().map(|(_, level)| estimate::iterations(facts, level.each));
+        let body = levels[depth - 1].1.body;
+        let [own, all] =
+            [&skip, &HashSet::new()].map(|skip| estimate::operations(facts, body, skip));
+        let (inner, asked) = (within.is_some(), is_prange(each));
+        quote! {
+            __lang::spread::NestProfile {
+                inner: #inner, asked: #asked, iterations: |sizes| 1.0 #(* #lengths)*,
+                serial: |sizes| #own, work: |sizes| #all,
+            }
+        }
+    });
+    let [serial, work] =
+        [&skip, &HashSet::new()].map(|skip| estimate::operations(facts, body, skip));
+    let reductions = schedule.nests.iter().map(|it| it.proof.reductions.len()).max().unwrap_or(0);
+    quote! {
+        __lang::spread::Profile {
+            nests: &[#(#nests),*], meets: #meets, reductions: #reductions,
+            serial: |sizes| #serial, work: |sizes| #work,
+        }
+    }
+}
+
+/// Puts a labelled block around each statement that the leader runs alone.
+struct Marker<'a> {
+    regions: &'a mut HashMap<Label, Region>,
+    alone: HashMap<*const Expr, Vec<LocalId>>,
+}
+
+impl Marker<'_> {
+    fn wrap(&mut self, region: Region, inside: Expr) -> Expr {
+        // Lowering counts its labels upwards.
+        let label = Label(usize::MAX - self.regions.len());
+        self.regions.insert(label, region);
+        Expr { span: inside.span, kind: Kind::Labelled(label, inside.into()) }
+    }
+
+    fn visit(&mut self, expr: &mut Expr) {
+        if let Some(changed) = self.alone.remove(&address(expr)) {
+            let inside = std::mem::replace(expr, Expr { kind: Kind::Unit, span: expr.span });
+            let block = crate::tree::Block {
+                statements: vec![Statement::Expr(inside)],
+                ..Default::default()
+            };
+            *expr = self
+                .wrap(Region::Alone(changed), Expr { kind: Kind::Block(block), span: expr.span });
+            return;
+        }
+        match &mut expr.kind {
+            Kind::Block(block) => {
+                for statement in &mut block.statements {
+                    if let Statement::Expr(inner) = statement {
+                        self.visit(inner);
+                    }
+                }
+                block.tail.iter_mut().for_each(|tail| self.visit(tail));
+            }
+            Kind::If(_, then, otherwise) => {
+                [then].into_iter().chain(otherwise).for_each(|it| self.visit(it))
+            }
+            Kind::For { body, .. } | Kind::Loop(_, body) | Kind::Labelled(_, body) => {
+                self.visit(body)
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,274 @@
+//! Decides which threads run each statement. [`sharing`](crate::sharing) describes the outcome.
+
+use std::collections::HashMap;
+
+use super::facts::Class;
+use super::proof::{Obstacle, Proof, Prover};
+use super::uses::{How, address, declared, exits, heads, is_shape_method};
+use crate::guvectorize::is_prange_mark;
+use crate::sharing::Level;
+use crate::tree::{Block, Expr, Kind, LocalId, Statement};
+
+/// Loops that run as one.
+pub struct Found<'a> {
+    pub each: &'a Expr,
+    pub depth: usize,
+    pub proof: Proof,
+    /// The nest that this one is inside.
+    pub within: Option<usize>,
+}
+
+#[derive(Default)]
+pub struct Schedule<'a> {
+    pub nests: Vec<Found<'a>>,
+    /// The statements for the leader alone, and the numbers that they change.
+    pub alone: Vec<(*const Expr, Vec<LocalId>)>,
+    pub peeks: bool,
+    /// How many of the body's statements, counting its tail, the whole team runs.
+    pub together: usize,
+    /// Why the loops in a statement could not be shared.
+    pub blocked: HashMap<*const Expr, String>,
+}
+
+pub struct Scheduler<'a> {
+    prover: &'a Prover<'a>,
+    schedule: Schedule<'a>,
+    within: Option<usize>,
+}
+
+pub fn is_prange(each: &Expr) -> bool {
+    let Kind::For { body, .. } = &each.kind else { return false };
+    let block = |expr: &'_ Expr| matches!(&expr.kind, Kind::Block(block) if is_prange_mark(block));
+    // A pattern for the counter puts one more block around the mark.
+    block(body)
+        || matches!(&body.kind, Kind::Block(outer) if outer.tail.as_deref().is_some_and(block))
+}
+
+impl Prover<'_> {
+    /// The loop, with as many of those directly inside it as can join it.
+    pub fn nest<'a>(&self, each: &'a Expr) -> Result<Found<'a>, Obstacle> {
+        let proof = self.prove(each, |_| is_prange(each))?;
+        let (inner, mut depth) = (declared(each), 1);
+        let mut level = Level::of(each);
+        let mut after_lets = false;
+        while let Some((lets, next)) = level.and_then(|level| level.inner()) {
+            after_lets |= !lets.is_empty();
+            let may_reduce = |local| proof.reductions.iter().any(|it| it.local == local);
+            // The bounds are evaluated before any `let`, so they must not be the first to fault.
+            let fixed = |bound: &Expr| {
+                let may_fault = |kind: &Kind| {
+                    matches!(kind, Kind::Binary(..) | Kind::Unary(..) | Kind::Index { .. })
+                };
+                self.is_repeatable(bound)
+                    && self.facts.uses(bound).iter().all(|it| !inner.contains(&it.local))
+                    && !(after_lets
+                        && (bound.contains(may_fault)
+                            || self.facts.linear(bound).is_none() && !bound.is_place()))
+            };
+            let repeatable = |statement: &&Statement| {
+                matches!(statement, Statement::Let(it) if it.otherwise.is_none()
+                    && !super::facts::binds_mutably(&it.pattern)
+                    && it.value.as_ref().is_some_and(|value| self.is_repeatable(value)))
+            };
+            let joins = fixed(next.start) && fixed(next.end) && lets.iter().all(repeatable);
+            if !joins || self.prove(next.each, may_reduce).is_err() {
+                break;
+            }
+            (depth, level) = (depth + 1, Some(next));
+        }
+        Ok(Found { each, depth, proof, within: None })
+    }
+
+    /// Whether it is cheap, and gives the same value however often and whenever it is evaluated.
+    fn is_repeatable(&self, expr: &Expr) -> bool {
+        let costly = |kind: &Kind| match kind {
+            Kind::Method { receiver, name, .. } => {
+                !(is_shape_method(name) || name == "row" || name == "column")
+                    && self.facts.classify_known(receiver) != Some(Class::Number)
+            }
+            Kind::Call { .. } | Kind::CallClosure(..) | Kind::Closure { .. } | Kind::Print(_) => {
+                true
+            }
+            Kind::For { .. } | Kind::Loop(..) => true,
+            _ => false,
+        };
+        let harmless = |it: &super::uses::Use| {
+            it.how == How::Shape || it.how == How::Read && !self.facts.is_output(it.local)
+        };
+        !expr.contains(costly)
+            && exits(expr).is_empty()
+            && self.facts.uses(expr).iter().all(harmless)
+    }
+}
+
+/// A statement or a block's tail.
+#[derive(Clone, Copy)]
+enum Step<'a> {
+    Statement(&'a Statement),
+    /// With whether its value is used.
+    Tail(&'a Expr, bool),
+}
+
+fn steps(block: &Block, used: bool) -> impl Iterator<Item = Step<'_>> {
+    let tail = block.tail.as_deref().map(|tail| Step::Tail(tail, used));
+    block.statements.iter().map(Step::Statement).chain(tail)
+}
+
+impl<'a> Scheduler<'a> {
+    /// `returns` says whether the body's value is used.
+    pub fn run(prover: &'a Prover<'a>, body: &'a Block, returns: bool) -> Schedule<'a> {
+        let mut this = Self { prover, schedule: Schedule::default(), within: None };
+        let mut kept = (0, false);
+        for (position, step) in steps(body, returns).enumerate() {
+            let nests = this.schedule.nests.len();
+            if let Err(obstacle) = this.step(step) {
+                for later in steps(body, returns).skip(position) {
+                    if let Step::Statement(Statement::Expr(expr)) | Step::Tail(expr, _) = later {
+                        this.block_loops(expr, &obstacle);
+                    }
+                }
+                break;
+            }
+            if this.schedule.nests.len() > nests {
+                this.schedule.together = position + 1;
+                kept = (this.schedule.alone.len(), this.schedule.peeks);
+            }
+        }
+        this.schedule.alone.truncate(kept.0);
+        Schedule { peeks: kept.1, ..this.schedule }
+    }
+
+    fn block_loops(&mut self, expr: &Expr, Obstacle { span, reason }: &Obstacle) {
+        let reason = format!("line {} {reason}", crate::tokens::position(*span).1);
+        expr.walk(&mut |inner| {
+            if matches!(inner.kind, Kind::For { .. }) {
+                self.schedule.blocked.entry(address(inner)).or_insert_with(|| reason.clone());
+            }
+        });
+    }
+
+    fn step(&mut self, step: Step<'a>) -> Result<(), Obstacle> {
+        match step {
+            Step::Statement(Statement::Expr(expr)) => self.statement(expr, false),
+            Step::Tail(expr, used) => self.statement(expr, used),
+            Step::Statement(Statement::Let(binding)) => {
+                let facts = self.prover.facts;
+                match binding.value.as_ref().map(|value| &value.kind) {
+                    // Taking a part of an output writes nothing yet.
+                    Some(Kind::Method { receiver, args, .. })
+                        if binding.pattern.simple().is_some_and(|it| facts.is_output(it))
+                            && matches!(receiver.kind, Kind::Local(..)) =>
+                    {
+                        args.iter().try_for_each(|it| self.repeat(it, false))
+                    }
+                    _ => (binding.value.iter().chain(&binding.otherwise)).try_for_each(|it| {
+                        self.repeat(it, super::facts::binds_mutably(&binding.pattern))
+                    }),
+                }
+            }
+        }
+    }
+
+    /// Lets every thread evaluate it. `lent` says that it is then borrowed mutably.
+    fn repeat(&mut self, expr: &Expr, lent: bool) -> Result<(), Obstacle> {
+        for it in self.prover.facts.uses(expr) {
+            if !self.prover.facts.is_output(it.local) || it.how == How::Shape {
+                continue;
+            }
+            if it.how >= How::Write || lent {
+                let name = &self.prover.locals[it.local.0].name;
+                let reason =
+                    format!("lends or writes `{name}` in a way that only one thread can follow");
+                return Err(Obstacle { span: it.mention.span, reason });
+            }
+            self.schedule.peeks = true;
+        }
+        Ok(())
+    }
+
+    fn statement(&mut self, expr: &'a Expr, used: bool) -> Result<(), Obstacle> {
+        if self.attempt(expr, |this| this.spread(expr))
+            || self.attempt(expr, |this| this.enter(expr, used))
+        {
+            return Ok(());
+        }
+        let Err(obstacle) = self.repeat(expr, false) else { return Ok(()) };
+        let (facts, inner) = (self.prover.facts, declared(expr));
+        let mut changed = Vec::new();
+        for it in
+            facts.uses(expr).iter().filter(|it| it.how >= How::Write && !inner.contains(&it.local))
+        {
+            match (facts.class(it.local), it.how) {
+                (Class::Output { .. }, How::Write) => {}
+                (Class::Number, _) if changed.contains(&it.local) => {}
+                (Class::Number, _) => changed.push(it.local),
+                _ => return Err(obstacle),
+            }
+        }
+        if used && !matches!(expr.kind, Kind::For { .. }) || !exits(expr).is_empty() {
+            return Err(obstacle);
+        }
+        self.schedule.alone.push((address(expr), changed));
+        Ok(())
+    }
+
+    /// Keeps what `plan` schedules only if it succeeds and finds a nest.
+    fn attempt(
+        &mut self,
+        expr: &Expr,
+        plan: impl FnOnce(&mut Self) -> Result<(), Obstacle>,
+    ) -> bool {
+        let Schedule { nests, alone, peeks, .. } = &self.schedule;
+        let before = (nests.len(), alone.len(), *peeks);
+        match plan(self) {
+            Ok(()) if self.schedule.nests.len() > before.0 => return true,
+            Ok(()) => {}
+            Err(obstacle) => self.block_loops(expr, &obstacle),
+        }
+        self.schedule.nests.truncate(before.0);
+        self.schedule.alone.truncate(before.1);
+        self.schedule.peeks = before.2;
+        false
+    }
+
+    fn spread(&mut self, expr: &'a Expr) -> Result<(), Obstacle> {
+        let (Kind::For { source, .. }, Ok(found)) = (&expr.kind, self.prover.nest(expr)) else {
+            return Ok(());
+        };
+        heads(source).into_iter().try_for_each(|head| self.repeat(head, false))?;
+        let innermost =
+            Level::nest(expr, found.depth).pop().filter(|_| found.proof.reductions.is_empty());
+        let outer = self.within.replace(self.schedule.nests.len());
+        self.schedule.nests.push(Found { within: outer, ..found });
+        if let Some((_, Level { body, .. })) = innermost {
+            self.attempt(body, |this| this.enter(body, false));
+        }
+        self.within = outer;
+        Ok(())
+    }
+
+    /// Takes the whole team through a statement that holds others.
+    fn enter(&mut self, expr: &'a Expr, used: bool) -> Result<(), Obstacle> {
+        match &expr.kind {
+            Kind::Block(block) => steps(block, used).try_for_each(|step| self.step(step)),
+            Kind::If(condition, then, otherwise) => {
+                self.repeat(condition, false)?;
+                [then].into_iter().chain(otherwise).try_for_each(|it| self.branch(it, used))
+            }
+            Kind::For { source, body, .. } => {
+                heads(source).into_iter().try_for_each(|head| self.repeat(head, false))?;
+                self.enter(body, false)
+            }
+            Kind::Loop(_, body) => self.branch(body, false),
+            Kind::Labelled(_, body) => self.branch(body, used),
+            _ => Ok(()),
+        }
+    }
+
+    fn branch(&mut self, expr: &'a Expr, used: bool) -> Result<(), Obstacle> {
+        match expr.kind {
+            Kind::Block(_) | Kind::If(..) => self.enter(expr, used),
+            _ => self.repeat(expr, false),
+        }
+    }
+}

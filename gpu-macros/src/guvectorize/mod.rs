@@ -1,0 +1,152 @@
+//! `#[guvectorize]`.
+//!
+//! The [`signature`] is matched with the function's [`operands`]. The body is given its core
+//! dimensions ([`rewrite`]) and lowered like any other, and [`analysis`] then marks the loops that
+//! threads can share. [`definition`] and [`api`] write what the runtime and the user call.
+
+mod analysis;
+mod api;
+mod definition;
+mod operands;
+mod rewrite;
+mod signature;
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote};
+use syn::visit_mut::VisitMut;
+use syn::{Item, ItemFn, LitStr};
+
+pub use rewrite::is_prange_mark;
+
+use crate::callable::Callable;
+use crate::errors::Errors;
+use crate::lower::types::is_primitive;
+use crate::options::{Attribute, Options};
+use crate::sharing::{Region, Sharing};
+use crate::tokens::{KeepGroups, mentions};
+use crate::tree::{self, Kind, Statement};
+use operands::{Form, Operand, Role};
+use signature::Signature;
+
+/// A function that has passed every check.
+struct Gufunc {
+    callable: Callable,
+    options: Options,
+    literal: LitStr,
+    signature: Signature,
+    /// The inputs, the outputs and then the scratch arrays.
+    operands: Vec<Operand>,
+}
+
+impl Gufunc {
+    fn with_role(&self, role: Role) -> impl Iterator<Item = &Operand> + Clone {
+        self.operands.iter().filter(move |operand| operand.role == role)
+    }
+}
+
+pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
+    let mut errors = Errors::default();
+    let mut function = match syn::parse2(item.clone()) {
+        Ok(Item::Fn(function)) => function,
+        Ok(_) => {
+            let error =
+                syn::Error::new(Span::call_site(), "`#[guvectorize]` goes on a free function");
+            return [error.into_compile_error(), item].into_iter().collect();
+        }
+        // rustc reports a syntax error better.
+        Err(_) => return item,
+    };
+    let Some((literal, options)) = errors.keep(signature::split(options)) else {
+        return refused(function, errors);
+    };
+    let options = Options::parse(options, Attribute::Vectorize, &mut errors);
+    let Some(mut signature) = errors.keep(Signature::parse(&literal)) else {
+        return refused(function, errors);
+    };
+    let mut operands = operands::bind(&signature, &literal, &function.sig, &mut errors);
+    let bodies = rewrite::bodies(&function.block, &mut signature, &mut operands, &mut errors);
+    if errors.count() > 0 {
+        return refused(function, errors);
+    }
+
+    *function.block = bodies.translated;
+    let mut callable = Callable::new(function, &options.lists, &mut errors);
+    *callable.item.block = bodies.plain;
+    // Indexing by a core dimension is the point.
+    callable
+        .item
+        .attrs
+        .insert(0, syn::parse_quote!(#[allow(clippy::needless_range_loop, clippy::manual_memcpy)]));
+    KeepGroups.visit_block_mut(&mut callable.item.block);
+    callable.is_helper = bodies.scratch.is_empty();
+    for listed in &callable.listed {
+        let given = operands.iter().filter(|it| it.role != Role::Scratch);
+        if !given.into_iter().any(|it| mentions(it.element.to_token_stream(), listed)) {
+            errors.refuse(
+                listed,
+                format!("no call could choose `{listed}`; use it in an input or an output"),
+            );
+        }
+    }
+    let mut gufunc = Gufunc { callable, options, literal, signature, operands };
+    let outcome = gufunc.analyse(&bodies.scratch, &mut errors);
+    let Some(outcome) = outcome.filter(|_| errors.count() == 0) else {
+        return gufunc.callable.refused(errors);
+    };
+
+    let rest = gufunc.callable.expand(true, &definition::instance(&gufunc, &outcome.profile));
+    let (vis, function) = (&gufunc.callable.item.vis, &gufunc.callable.function);
+    let (name, consts, methods) =
+        (&function.name, function.consts(), api::methods(&gufunc, &outcome.reports));
+    let doc = format!(
+        "Runs the function `{name}` over batches, with the signature `{}`.",
+        gufunc.literal.value()
+    );
+    quote! {
+        #rest
+        #[doc = #doc]
+        #[allow(non_camel_case_types, dead_code, missing_debug_implementations, missing_copy_implementations)]
+        #vis struct #name<#(#consts),*> {}
+        #methods
+    }
+}
+
+/// Without a good signature the body lacks its dimensions, so it is left out.
+fn refused(mut function: ItemFn, errors: Errors) -> TokenStream {
+    function.block = syn::parse_quote!({ loop {} });
+    function.attrs.push(syn::parse_quote!(#[allow(unused, clippy::empty_loop)]));
+    Callable::new(function, &[], &mut Errors::default()).refused(errors)
+}
+
+impl Gufunc {
+    /// `scratch` has the positions of the statements that declare scratch arrays.
+    fn analyse(&mut self, scratch: &[usize], errors: &mut Errors) -> Option<analysis::Outcome> {
+        let Callable { function, listed, instances, .. } = &mut self.callable;
+        let tree = function.tree.as_mut()?;
+        let Kind::Block(body) = &tree.lambda.body.kind else { return None };
+        let params = self.operands.iter().filter(|it| it.form != Form::Returned);
+        let mut locals: Vec<_> = tree.lambda.params.iter().map(|it| it.0).zip(params).collect();
+
+        let (mut sharing, first) = (Sharing::default(), self.operands.len() - scratch.len());
+        for (number, &position) in scratch.iter().enumerate() {
+            let Statement::Let(binding) = &body.statements[position] else { return None };
+            let Some(tree::Expr { kind: Kind::Labelled(label, _), .. }) = binding.value else {
+                return None;
+            };
+            let (local, index) = (binding.pattern.simple()?, first + number);
+            let shape = definition::shape(&self.signature, &self.operands[index]);
+            let value = quote!(unsafe { let __item = __pass.item().unwrap(); __item.scratch(#index, #shape) });
+            sharing.regions.insert(label, Region::Scratch(number, value));
+            sharing.scratch.push(local);
+            locals.push((local, &self.operands[index]));
+        }
+        tree.sharing = Some(sharing);
+
+        let is_numeric =
+            |position: usize| instances.iter().all(|types| is_primitive(&types[position]));
+        let numeric =
+            listed.iter().enumerate().filter(|it| is_numeric(it.0)).map(|it| it.1.clone());
+        let returns = self.operands.iter().any(|it| it.form == Form::Returned);
+        Some(analysis::analyse(tree, &locals, numeric.collect(), returns, errors))
+    }
+}

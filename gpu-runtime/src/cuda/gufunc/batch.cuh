@@ -1,0 +1,44 @@
+// Finds an item's operands. `mod.rs` writes these layouts.
+namespace gu {
+
+using rs::spread::Nest;
+
+// What is launched over.
+template <int RANK> struct Space {
+    u64 items;
+    // How many items are worked on at a time, and by how many blocks each.
+    u64 teams, blocks;
+    // How far an item's number is shifted in the key of a fault.
+    u64 shift;
+    // Where the blocks of each team meet: a counter for each team, then room for each block.
+    u64 meeting;
+    u64 batch[RANK];
+};
+
+// Strides in elements: along the batch axes, then along the core axes.
+template <int COUNT> struct Words { i64 at[COUNT]; };
+
+template <int RANK, int COUNT> RS_FN i64 offset(const Space<RANK>& space, const Words<COUNT>& strides, u64 item) {
+    i64 sum = 0;
+#pragma unroll
+    for (int axis = RANK - 1; axis > 0; --axis) {
+        sum += i64(item % space.batch[axis]) * strides.at[axis];
+        item /= space.batch[axis];
+    }
+    return sum + i64(item) * strides.at[0];
+}
+
+template <int ALIGN, class T> RS_FN T* aligned(const T* first) {
+    return (T*)__builtin_assume_aligned(first, ALIGN);
+}
+
+// Zeroes a scratch array, once the team is done with the item before.
+template <class Team, class T> RS_FN void clear(Team& team, rs::Cx& cx, T* first, usize length) {
+    team.meet();
+    team.each(cx, Nest<1>{{length}}, [&](rs::spread::Part<1> part) {
+        for (usize n = 0; n < part.length[0]; ++n) first[part.start[0] + n] = T{};
+    });
+    team.meet();
+}
+
+} // namespace gu

@@ -1,0 +1,230 @@
+// Teams of threads that run one item in step. `rs::spread::Solo` is the team of one.
+//
+// A thread that faults exits. The rest of its team finish the loop that they are in, notice the gap
+// when they next meet, and exit too. Within a loop, the key of a fault holds the iteration below the
+// item's number, so the report keeps the fault that the plain loop would have met first.
+//
+// INNER is how many lanes take one iteration of a loop that has spread loops inside it, or 0 for the
+// whole team. ROUNDS is how many runs of four iterations each lane of a reduction computes before it
+// waits for any, or 0 if iterations are too heavy to group.
+namespace gu {
+
+using rs::spread::Solo;
+
+RS_FN void leave_if(bool spoilt) {
+    if (spoilt) asm volatile("exit;");
+}
+
+// `report.rs` reads this. The low six bits hold the shift.
+RS_FN u64 key_of(u64 item, u64 shift) { return 1ull << 63 | item << shift | shift; }
+
+// Gives a loop the top bits of those that are still free in the key.
+struct Keys {
+    rs::Cx& cx;
+    u64 outer;
+    u32 free, dropped;
+    RS_FN Keys(rs::Cx& cx, u32 room, usize iterations) : cx(cx), outer(cx.element) {
+        u32 wanted = 64 - __clzll(iterations), taken = rs::min(wanted, room - 6);
+        free = room - taken, dropped = rs::min(wanted - taken, 63u);
+    }
+    RS_FN ~Keys() { cx.element = outer; }
+    RS_FN void enter(usize position) const { cx.element = outer | position >> dropped << free; }
+};
+
+template <class T, class Move> RS_FN T by_words(const T& value, Move move) {
+    u32 words[(sizeof(T) + 3) / 4] = {};
+    memcpy(words, &value, sizeof(T));
+#pragma unroll
+    for (u32& word : words) word = move(word);
+    T moved;
+    memcpy(&moved, words, sizeof(T));
+    return moved;
+}
+
+template <int WIDTH, int INNER, int ROUNDS> struct Lanes;
+
+template <int WIDTH, int ROUNDS> RS_FN auto lanes(u32 room) {
+    if constexpr (WIDTH == 1) return Solo{};
+    else return Lanes<WIDTH, 1, ROUNDS>{room};
+}
+
+// Deals out the iterations to groups of WIDTH threads.
+template <int WIDTH, int ROUNDS, class Team, usize N, class Body>
+RS_FN void deal(const Team& team, rs::Cx& cx, Nest<N> nest, Body body) {
+    if constexpr (WIDTH == 0) body(nest.whole(), team);
+    else {
+        usize end = nest.iterations();
+        Keys keys(cx, team.room, end);
+        for (usize position = team.rank() / WIDTH; position < end; position += team.size() / WIDTH) {
+            keys.enter(position);
+            body(nest.one(position), lanes<WIDTH, ROUNDS>(keys.free));
+        }
+    }
+}
+
+template <class Team, usize N, class P, class Body> RS_FN P combine_in(Team& team, rs::Cx& cx, Nest<N> nest, P none, Body body) {
+    usize end = nest.iterations();
+    Keys keys(cx, team.room, end);
+    return team.total(end, none, [&](usize position) {
+        P result = none;
+        keys.enter(position);
+        body(nest.one(position), result);
+        return result;
+    });
+}
+
+#define GU_LOOPS \
+    template <usize N, class Body> RS_FN void each(rs::Cx& cx, Nest<N> nest, Body body) const { \
+        deal<1, 0>(*this, cx, nest, [&](rs::spread::Part<N> part, Solo) { body(part); }); \
+    } \
+    template <usize N, class Body> RS_FN void divide(rs::Cx& cx, Nest<N> nest, Body body) const { \
+        deal<INNER, ROUNDS>(*this, cx, nest, body); \
+    } \
+    template <usize N, class P, class Body> RS_FN P combine(rs::Cx& cx, Nest<N> nest, P none, Body body) const { \
+        return combine_in(*this, cx, nest, none, body); \
+    } \
+    RS_FN bool leads() const { return rank() == 0; }
+
+// Neighbouring lanes of one warp.
+template <int WIDTH, int INNER, int ROUNDS> struct Lanes {
+    static constexpr int RUN = ROUNDS > 0 ? 4 : 1;
+    u32 room;
+
+    GU_LOOPS
+    RS_FN u32 rank() const { return threadIdx.x % WIDTH; }
+    RS_FN u32 size() const { return WIDTH; }
+    RS_FN u32 mask() const { return ~0u >> (32 - WIDTH) << (threadIdx.x % 32 - rank()); }
+    RS_FN void meet() const {
+        __syncwarp(mask());
+        leave_if((__ballot_sync(mask(), true) & mask()) != mask());
+    }
+    template <class T> RS_FN void share(T& value) const {
+        value = by_words(value, [&](u32 word) { return __shfl_sync(mask(), word, 0, WIDTH); });
+    }
+
+    // Every operation is commutative, so each lane ends with the same tree.
+    template <class P> RS_FN P across(P own) const {
+#pragma unroll
+        for (int gap = 1; gap < WIDTH; gap *= 2)
+            own = own.with(by_words(own, [&](u32 word) { return __shfl_xor_sync(mask(), word, gap); }));
+        return own;
+    }
+
+    // The tree over `start..end`, where `start` begins a subtree at least that long.
+    template <class P, class Leaf> RS_FN P span(usize start, usize end, P none, Leaf leaf) const {
+        P roots[64];
+        rs::spread::Subtrees<P> done{roots};
+        if constexpr (ROUNDS > 0) {
+            for (; start + WIDTH * RUN * ROUNDS <= end; start += WIDTH * RUN * ROUNDS) {
+                P runs[ROUNDS];
+#pragma unroll
+                for (int round = 0; round < ROUNDS; ++round) runs[round] = rs::spread::subtree<RUN>(start + (round * WIDTH + rank()) * RUN, leaf);
+                auto joined = [&](usize round) { return across(runs[round]); };
+                done.push(rs::spread::subtree<ROUNDS>(0, joined), ROUNDS);
+            }
+        }
+        auto guarded = [&](usize position) { return position < end ? leaf(position) : none; };
+        for (; start < end; start += WIDTH * RUN) done.push(across(rs::spread::subtree<RUN>(start + rank() * RUN, guarded)), 1);
+        return done.total(none);
+    }
+
+    template <class P, class Leaf> RS_FN P total(usize end, P none, Leaf leaf) const {
+        P result = span(0, end, none, leaf);
+        meet();
+        return result;
+    }
+};
+
+// One block, or MANY. Those that meet are launched so that all of them run at once.
+template <bool MANY, int INNER, int ROUNDS> struct Blocks {
+    u32 room;
+    u32 block, blocks;
+    u64* arrivals;
+    void* table;
+    rs::Report* report;
+    // The greatest key of this item.
+    u64 last_key;
+
+    GU_LOOPS
+    RS_FN usize rank() const { return MANY ? usize(block) * blockDim.x + threadIdx.x : threadIdx.x; }
+    RS_FN usize size() const { return MANY ? usize(blocks) * blockDim.x : blockDim.x; }
+    static RS_FN void meet_block() { leave_if(__syncthreads_count(true) != blockDim.x); }
+
+    // A block with a fault never arrives, so the others also watch the report.
+    RS_FN void meet() const {
+        meet_block();
+        if constexpr (MANY) {
+            if (threadIdx.x == 0) {
+                __threadfence();
+                u64 all = (atomicAdd(arrivals, 1ull) / blocks + 1) * blocks;
+                while (*(volatile u64*)arrivals < all) leave_if(report && *(volatile u64*)&report->claimed >= ~last_key && *(volatile u64*)&report->claimed != 0);
+                __threadfence();
+            }
+            meet_block();
+        }
+    }
+
+    template <class T> RS_FN void share(T& value) const {
+        __shared__ T in_block;
+        T* slot = MANY ? (T*)table : &in_block;
+        if (leads()) *slot = value;
+        meet();
+        value = *slot;
+        meet();
+    }
+
+    // Each of `warps` takes one subtree. Returns the tree over those of this block.
+    template <int R, class P, class Leaf> static RS_FN P of_block(usize first, usize warps, usize end, P none, Leaf leaf) {
+        typedef Lanes<32, 1, R> Warp;
+        __shared__ P roots[8];
+        usize length = 32 * Warp::RUN;
+        while (length * warps < end && length < 1ull << 48) length *= 2;
+        usize start = (first + threadIdx.x / 32) * length;
+        roots[threadIdx.x / 32] = Warp{}.span(start, rs::min(start + length, end), none, leaf);
+        meet_block();
+        auto root = [&](usize warp) { return warp < blockDim.x / 32 ? roots[warp] : none; };
+        P result = rs::spread::subtree<8>(0, root);
+        meet_block();
+        return result;
+    }
+
+    template <class P, class Leaf> RS_FN P total(usize end, P none, Leaf leaf) const {
+        usize warps = blockDim.x / 32;
+        P result = of_block<ROUNDS>(MANY ? block * warps : 0, size() / 32, end, none, leaf);
+        if constexpr (MANY) {
+            P* roots = (P*)table;
+            if (threadIdx.x == 0) roots[block] = result;
+            meet();
+            result = of_block<1>(0, warps, blocks, none, [&](usize n) { return roots[n]; });
+            meet();
+        }
+        return result;
+    }
+};
+
+// Each of these gives the number of the thread's team, and then that team for an item.
+template <int WIDTH, int INNER, int ROUNDS> struct InLanes {
+    template <class S> static RS_FN u64 number(const S&) { return (u64(blockIdx.x) * blockDim.x + threadIdx.x) / WIDTH; }
+    template <class S> static RS_FN auto team(const S& space, rs::Cx& cx) {
+        if constexpr (WIDTH == 1) return Solo{};
+        else {
+            cx.element = key_of(cx.element, space.shift);
+            return Lanes<WIDTH, INNER, ROUNDS>{u32(space.shift)};
+        }
+    }
+};
+
+template <bool MANY, int INNER, int ROUNDS, int ROOM> struct InBlocks {
+    template <class S> static RS_FN u64 number(const S& space) { return MANY ? blockIdx.x / u32(space.blocks) : blockIdx.x; }
+    template <class S> static RS_FN Blocks<MANY, INNER, ROUNDS> team(const S& space, rs::Cx& cx) {
+        cx.element = key_of(cx.element, space.shift);
+        u32 blocks = space.blocks;
+        char* tables = (char*)space.meeting + 16 * space.teams;
+        return {
+            u32(space.shift), MANY ? blockIdx.x % blocks : 0, blocks, (u64*)space.meeting + number(space),
+            tables + number(space) * blocks * ROOM, cx.report, cx.element | ((1ull << space.shift) - 1),
+        };
+    }
+};
+
+} // namespace gu

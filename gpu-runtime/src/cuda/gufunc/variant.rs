@@ -1,0 +1,117 @@
+//! What a kernel is specialised on.
+
+use std::collections::HashMap;
+use std::sync::{LazyLock, Mutex};
+
+use super::team::Team;
+use crate::cuda::pending::lock;
+use crate::gufunc::Batch;
+use crate::job::Place;
+use crate::plan::Plan;
+use crate::plan::shape::{self, Shape, Strides};
+
+/// The operations in a call that make its core's shape worth a compile.
+const WORTH_FIXING: f64 = (1 << 22) as f64;
+/// How many core layouts of one function get a kernel of their own.
+const MOST_FIXED: usize = 8;
+/// The most bytes and operations of an item that is held in registers.
+const REGISTER_BYTES: usize = 512;
+const REGISTER_WORK: f64 = 4096.0;
+/// The widest access.
+pub(super) const WIDE: usize = 16;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Variant {
+    pub(super) team: Team,
+    /// Of the batch.
+    pub(super) rank: usize,
+    pub(super) operands: Vec<Access>,
+    pub(super) fixed: Option<Fixed>,
+    /// Whether each thread holds an item in its registers.
+    pub(super) registers: bool,
+    /// Whether it then starts the outputs as zeros.
+    pub(super) zeroes: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Access {
+    /// A parameter of the kernel.
+    Scalar,
+    Strided,
+    /// Each item starts on a multiple of [`WIDE`] bytes.
+    Aligned,
+    /// The items follow one another in C order, as whole words.
+    Run,
+}
+
+/// The sizes and each operand's core strides, as constants.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Fixed {
+    pub(super) sizes: Shape,
+    pub(super) strides: Vec<Strides>,
+}
+
+impl Fixed {
+    /// The batch's, if it is large and the function has not had too many.
+    fn of(batch: &Batch) -> Option<Self> {
+        static KNOWN: LazyLock<Mutex<HashMap<usize, Vec<Fixed>>>> = LazyLock::new(Mutex::default);
+        let strides = (0..batch.operands.len()).map(|it| batch.strides(it).1.into()).collect();
+        let fixed = Self { sizes: batch.sizes.into(), strides };
+        let mut known = lock(&KNOWN);
+        let known = known.entry(batch.instance.program.id()).or_default();
+        if !known.contains(&fixed) {
+            if batch.items() as f64 * batch.work() < WORTH_FIXING || known.len() == MOST_FIXED {
+                return None;
+            }
+            known.push(fixed.clone());
+        }
+        Some(fixed)
+    }
+}
+
+impl Variant {
+    /// The variant, and the threads of its team.
+    pub(super) fn choose(batch: &Batch, plan: &Plan, resident: usize) -> (Self, usize) {
+        let (cores, fixed) = (batch.instance.definition.cores, Fixed::of(batch));
+        let bytes = |index: usize| {
+            cores[index].len(batch.sizes).saturating_mul(cores[index].element.size())
+        };
+        let registers = fixed.is_some()
+            && (0..cores.len()).map(bytes).fold(0, usize::saturating_add) <= REGISTER_BYTES
+            && (0..cores.len()).all(|index| bytes(index) != 0)
+            && batch.work() <= REGISTER_WORK
+            && batch.items() >= resident / 64;
+        let (team, size) = if registers {
+            (Team::SOLO, 1)
+        } else {
+            Team::choose(batch, resident, fixed.is_some())
+        };
+
+        let access = |index: usize| {
+            let Place::Gpu(_, address) = batch.operands[index].place else { return Access::Scalar };
+            let (core, element) = (&cores[index], cores[index].element.size());
+            let is_run = plan.rank() == 1
+                && plan.stride(index, 0) == core.len(batch.sizes) as isize
+                && is_row_major(&core.shape(batch.sizes), batch.strides(index).1)
+                && core.len(batch.sizes) > 1
+                && (address as usize | bytes(index)).is_multiple_of(4);
+            let steps = plan.strides(index).filter(|_| batch.items() > 1);
+            let starts = steps.fold(address as usize, |all, step| {
+                all | step.unsigned_abs().wrapping_mul(element)
+            });
+            match () {
+                () if registers && is_run => Access::Run,
+                () if fixed.is_some() && starts.is_multiple_of(WIDE) => Access::Aligned,
+                () => Access::Strided,
+            }
+        };
+        let operands = (0..batch.operands.len()).map(access).collect();
+        let zeroes = registers && batch.fresh;
+        (Self { team, rank: plan.rank(), operands, fixed, registers, zeroes }, size)
+    }
+}
+
+fn is_row_major(shape: &[usize], strides: &[isize]) -> bool {
+    let wanted = shape::row_major_strides(shape);
+    (0..shape.len()).all(|axis| shape[axis] == 1 || strides[axis] == wanted[axis])
+}

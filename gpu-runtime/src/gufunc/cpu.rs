@@ -1,0 +1,168 @@
+//! Runs a batch on the CPU. Threads share its items, and the loops within them if they are few.
+
+use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
+
+use smallvec::SmallVec;
+
+use super::Batch;
+use super::definition::Generalised;
+use crate::cpu::{Threads, pieces};
+use crate::host_memory::HostBlock;
+use crate::job::Place;
+use crate::lang::spread::{Crew, Item, ItemPass, Located, Sizes};
+use crate::plan::{Plan, shape};
+use crate::{Error, Fault};
+
+/// With this many items for each thread, sharing one would not even out the load much further.
+const PLENTY_OF_ITEMS: usize = 8;
+
+/// Runs some items in order, given the sizes and the operands. Stops at a fault.
+///
+/// # Safety
+///
+/// Each of those items meets the contract of [`Generalised::call`].
+type Loop = unsafe fn(&[usize], &[Located], usize, Crew) -> Result<(), (usize, Fault)>;
+
+/// The only code that is generic over the function.
+#[derive(Clone, Copy)]
+pub(super) struct Loops {
+    alone: Loop,
+    /// Absent if the function has no loop to share.
+    shared: Option<Loop>,
+}
+
+impl Loops {
+    pub(super) fn of<F: Generalised<Ins, Outs>, Ins, Outs>() -> Self {
+        let shared: Option<Loop> = const {
+            if F::DEFINITION.profile.nests.is_empty() {
+                None
+            } else {
+                Some(items::<F, Ins, Outs, true>)
+            }
+        };
+        Self { alone: alone::<F, Ins, Outs>, shared }
+    }
+}
+
+unsafe fn alone<F: Generalised<Ins, Outs>, Ins, Outs>(
+    sizes: &[usize],
+    operands: &[Located],
+    count: usize,
+    _: Crew,
+) -> Result<(), (usize, Fault)> {
+    pieces::with_features(
+        #[inline(always)]
+        // SAFETY: the contract is the same.
+        move || unsafe { items::<F, Ins, Outs, false>(sizes, operands, count, Crew::ALONE) },
+    )
+}
+
+#[inline(always)]
+unsafe fn items<F: Generalised<Ins, Outs>, Ins, Outs, const SHARES: bool>(
+    sizes: &[usize],
+    operands: &[Located],
+    count: usize,
+    crew: Crew,
+) -> Result<(), (usize, Fault)> {
+    let (sizes, operands) =
+        (&sizes[..F::DEFINITION.sizes.len()], &operands[..F::DEFINITION.cores.len()]);
+    for index in 0..count {
+        let item = Item { sizes, operands, index, crew };
+        // SAFETY: the caller vouches for the item.
+        unsafe { F::call(ItemPass::<SHARES>(&item), &item) }.map_err(|fault| (index, fault))?;
+    }
+    Ok(())
+}
+
+/// What the threads of a call have in common.
+struct Shared<'a> {
+    batch: &'a Batch<'a>,
+    plan: Plan,
+    run: Loop,
+    crew: Crew<'a>,
+    /// Sets of scratch arrays that no thread is using. There is one for each thread.
+    scratch: Mutex<Vec<Vec<HostBlock>>>,
+}
+
+// SAFETY: the elements are `Send + Sync`, and each item is given to one thread.
+unsafe impl Sync for Shared<'_> {}
+
+/// # Safety
+///
+/// The batch is valid, and none of its operands is on a GPU.
+pub(super) unsafe fn run(batch: &Batch, threads: Threads) -> Result<(), Error> {
+    let (definition, loops, items) =
+        (batch.instance.definition, batch.instance.loops, batch.items());
+    let available = if threads == Threads::Pool { rayon::current_num_threads() } else { 1 };
+    let threads = pieces::threads_for(items as f64 * batch.work(), available).min(items);
+    let sizes = Sizes::likely(batch.sizes);
+    let work: SmallVec<[f64; 4]> =
+        definition.profile.nests.iter().map(|it| (it.work)(&sizes)).collect();
+    // A helper may print, and its lines must come in order.
+    let shares =
+        available > 1 && items < available * PLENTY_OF_ITEMS && !batch.instance.program.prints();
+    let run = loops.shared.filter(|_| shares).unwrap_or(loops.alone);
+
+    let set = |_| {
+        let arrays = definition.scratch().iter();
+        arrays.map(|it| HostBlock::uninit(it.element, it.len(batch.sizes))).collect()
+    };
+    let sets = if definition.scratch().is_empty() { 0 } else { threads };
+    let scratch = Mutex::new((0..sets).map(set).collect::<Result<_, _>>()?);
+    let crew = Crew { threads: available, work: &work };
+    let shared = &Shared { batch, plan: batch.plan(), run, crew, scratch };
+    Ok(pieces::run(threads, items, pieces::length(threads, items), &|span| {
+        let sets = || shared.scratch.lock().unwrap_or_else(PoisonError::into_inner);
+        let scratch = sets().pop().unwrap_or_default();
+        // SAFETY: the batch is valid, and these items and arrays are this thread's.
+        let outcome = unsafe { shared.run(span, &scratch) };
+        sets().extend((!scratch.is_empty()).then_some(scratch));
+        outcome
+    })?)
+}
+
+impl Shared<'_> {
+    /// # Safety
+    ///
+    /// The batch is valid, and no other thread uses these items or scratch arrays.
+    unsafe fn run(&self, mut span: Range<usize>, scratch: &[HostBlock]) -> Result<(), Fault> {
+        let Self { batch, plan, .. } = self;
+        let located = |first, step, core: &[isize]| {
+            let strides = std::array::from_fn(|axis| core.get(axis).copied().unwrap_or(0));
+            Located { first, step, strides }
+        };
+        let given = (0..batch.operands.len()).map(|it| {
+            located(std::ptr::null_mut(), plan.stride(it, plan.inner()), batch.strides(it).1)
+        });
+        let own = batch.instance.definition.scratch().iter().enumerate().map(|(index, core)| {
+            located(scratch[index].start(), 0, &shape::row_major_strides(&core.shape(batch.sizes)))
+        });
+        let mut operands: SmallVec<[Located; 4]> = given.chain(own).collect();
+
+        let row = plan.shape()[plan.inner()];
+        while !span.is_empty() {
+            for (index, (operand, located)) in batch.operands.iter().zip(&mut operands).enumerate()
+            {
+                let (mut offset, mut rest) = (0, span.start);
+                for (axis, &len) in plan.shape().iter().enumerate().rev() {
+                    offset += (rest % len) as isize * plan.stride(index, axis);
+                    rest /= len;
+                }
+                let first = match operand.place {
+                    Place::Scalar(value) => value.cast_mut(),
+                    Place::Host(first) => first,
+                    Place::Range(_) | Place::Gpu(..) => unreachable!("not in host memory"),
+                };
+                located.first =
+                    first.wrapping_offset(offset.wrapping_mul(operand.element.size() as isize));
+            }
+            let count = span.len().min(row - span.start % row);
+            // SAFETY: the plan keeps these items inside the operands.
+            unsafe { (self.run)(batch.sizes, &operands, count, self.crew) }
+                .map_err(|(index, fault)| fault.at_element(span.start + index))?;
+            span.start += count;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,91 @@
+//! What the methods of a `#[guvectorize]` function call.
+//!
+//! These erase the types and hand over to [`call`], which checks the [`shapes`] against the
+//! [`definition`] and gives a [`Batch`] to [`cpu`] or to `cuda::gufunc`.
+
+mod batch;
+mod call;
+mod cpu;
+pub(crate) mod definition;
+pub(crate) mod form;
+mod intrinsics;
+mod report;
+mod shapes;
+
+use std::any::TypeId;
+
+pub(crate) use batch::{Arranged, Batch};
+pub use call::Settings;
+pub use intrinsics::{Prange, Scratch, prange, scratch};
+pub use report::LoopReport;
+
+use crate::Error;
+use crate::lang::Program;
+use crate::map::tuples::{Elements, Operands, Outputs};
+use definition::{Definition, Generalised};
+use form::Results;
+
+/// One instance of a function, with its types erased.
+#[derive(Clone, Copy)]
+pub struct Instance {
+    pub(crate) definition: &'static Definition,
+    pub(crate) program: &'static Program,
+    loops: cpu::Loops,
+}
+
+impl Instance {
+    /// The instance of `F` for these types.
+    pub fn of<F: Generalised<Ins, Outs>, Ins: Elements, Outs: Elements>() -> Result<Self, Error> {
+        let (id, definition) = (TypeId::of::<(F, Ins, Outs)>(), F::DEFINITION);
+        let program =
+            Program::of_callee::<F::Callee>(id, definition.fastmath, F::c_types, |_| Vec::new())?;
+        Ok(Self { definition, program, loops: cpu::Loops::of::<F, Ins, Outs>() })
+    }
+
+    /// A name and a complete source for each kind of kernel, the most general first.
+    pub fn kernels(&self) -> impl Iterator<Item = (&'static str, String)> + use<> {
+        crate::cuda::gufunc::samples(*self, "gufunc_kernel".into())
+    }
+}
+
+/// One source file with the most general kernel of each instance.
+pub fn cuda_source(instances: &[Result<Instance, Error>]) -> String {
+    crate::map::source::joined(instances, "gufunc_kernel", |instance, kernel| match instance {
+        Ok(it) => crate::cuda::gufunc::samples(*it, kernel.into()).take(1).map(|it| it.1).collect(),
+        Err(error) => format!("#error {:?}\n", error.to_string()),
+    })
+}
+
+/// Applies `F` to each item of `operands`, into new arrays.
+///
+/// # Safety
+///
+/// `R` has the forms that the signature gives to the results of these operands.
+pub unsafe fn map<F, Ins, Outs, R>(
+    settings: Settings,
+    operands: impl Operands<Ins>,
+) -> Result<R::Arrays, Error>
+where
+    F: Generalised<Ins, Outs>,
+    Ins: Elements,
+    Outs: Elements,
+    R: Results,
+{
+    let instance = Instance::of::<F, Ins, Outs>()?;
+    // SAFETY: the bounds match the operands to the function.
+    let results =
+        unsafe { call::fresh(&instance, settings, operands.raw().as_ref(), R::ON_DEVICE) }?;
+    // SAFETY: `fresh` filled a buffer for each output, on the side asked for.
+    Ok(unsafe { R::wrap(&mut results.into_iter()) })
+}
+
+/// Applies `F` to each item of `operands`, into `outputs`.
+pub fn map_into<F: Generalised<Ins, Outs>, Ins: Elements, Outs: Elements>(
+    settings: Settings,
+    operands: impl Operands<Ins>,
+    mut outputs: impl Outputs<Outs>,
+) -> Result<(), Error> {
+    let instance = Instance::of::<F, Ins, Outs>()?;
+    // SAFETY: the bounds match the operands to the function, and the outputs are borrowed mutably.
+    unsafe { call::write(&instance, settings, operands.raw().as_ref(), outputs.raw_mut().as_ref()) }
+}

@@ -1,0 +1,143 @@
+// The spread loops of a `#[guvectorize]` function, as one thread runs them. `spread/` is their
+// counterpart on the CPU, and `cuda/gufunc/teams.cuh` has the teams of several threads.
+
+//@ spread
+namespace spread {
+
+template <class T> struct Counted {
+    T start;
+    usize length;
+    RS_FN T operator()(usize n) const { return T(u64(start) + n); }
+};
+template <class T> RS_FN Counted<T> until(T start, T end) { return {start, start < end ? u64(end) - u64(start) : 0}; }
+template <class T> RS_FN Counted<T> up_to(T start, T end) { return {start, saturating_add(until(start, end).length, u64(start <= end))}; }
+
+// Some iterations of N loops, numbered from zero in each.
+template <usize N> struct Part { usize start[N], length[N]; };
+
+// Only the innermost loop may be empty. It then counts as one iteration, so that the statements
+// before it still run.
+template <usize N> struct Nest {
+    usize length[N];
+    RS_FN usize iterations() const {
+        if (N == 1) return length[0];
+        usize total = 1;
+#pragma unroll
+        for (usize level = 0; level < N; ++level) total = saturating_mul(total, max(length[level], 1ull));
+        return total;
+    }
+    RS_FN Part<N> whole() const {
+        Part<N> all;
+#pragma unroll
+        for (usize level = 0; level < N; ++level) all.start[level] = 0, all.length[level] = length[level];
+        return all;
+    }
+    RS_FN Part<N> one(usize position) const {
+        Part<N> single;
+#pragma unroll
+        for (usize level = N - 1; level > 0; --level) {
+            usize divisor = max(length[level], 1ull);
+            single.start[level] = position % divisor;
+            single.length[level] = length[level] != 0;
+            position /= divisor;
+        }
+        __builtin_assume(position < length[0]);
+        single.start[0] = position, single.length[0] = 1;
+        return single;
+    }
+};
+
+// The results of some iterations. Combining with a `neutral` one changes no bit.
+enum Operation { Sum, Product, Least, Greatest };
+
+template <Operation OP, class T, bool MAY_OVERFLOW = OP <= Product && !is_float<T> && !__is_class(T)> struct Partial {
+    T value;
+    RS_FN bool overflowed() const { return false; }
+    RS_FN Partial with(Partial later) const {
+        if constexpr (OP == Sum) return {value + later.value};
+        else if constexpr (OP == Product) return {value * later.value};
+        else if constexpr (OP == Least) return {min(value, later.value)};
+        else return {max(value, later.value)};
+    }
+};
+template <Operation OP, class T> struct Partial<OP, T, true> {
+    T value;
+    bool flag;
+    RS_FN bool overflowed() const { return flag; }
+    RS_FN Partial with(Partial later) const {
+        bool before = flag || later.flag;
+        if constexpr (OP == Sum) return {wrapping_add(value, later.value), before || add_overflows(value, later.value)};
+        else return {wrapping_mul(value, later.value), before || mul_overflows(value, later.value)};
+    }
+};
+
+template <Operation OP, class T> RS_FN Partial<OP, T> neutral(const T&) {
+    if constexpr (__is_class(T)) return {{-0.0f, -0.0f}};
+    else if constexpr (OP == Sum) return {T(-T(0))};
+    else if constexpr (OP == Product) return {1};
+    else if constexpr (is_float<T>) return {T(from_bits(0x7fc00000u))};
+    else return {OP == Least ? Int<T>::highest : Int<T>::lowest};
+}
+
+// Combines a variable with the whole loop's result.
+template <Operation OP, class T> RS_FN void settle(At at, T& variable, Partial<OP, T> total) {
+    total = Partial<OP, T>{variable}.with(total);
+    require(!(at.checks && total.overflowed()), at, OP == Product ? Reason::Mul : Reason::Add);
+    variable = total.value;
+}
+
+template <class Head, class Tail> struct Both {
+    Head head;
+    Tail tail;
+    RS_FN Both with(Both later) const { return {head.with(later.head), tail.with(later.tail)}; }
+};
+template <class Head, class Tail> RS_FN Both<Head, Tail> both(Head head, Tail tail) { return {head, tail}; }
+
+// The balanced tree over `leaf(start)` and the COUNT - 1 after it.
+template <int COUNT, class Leaf> RS_FN auto subtree(usize start, Leaf& leaf) {
+    if constexpr (COUNT == 1) return leaf(start);
+    else {
+        auto earlier = subtree<COUNT / 2>(start, leaf);
+        return earlier.with(subtree<COUNT / 2>(start + COUNT / 2, leaf));
+    }
+}
+
+// Finished subtrees, largest first. The roots are kept apart from the counters, which can then
+// stay in registers.
+template <class P> struct Subtrees {
+    P* roots;
+    usize leaves;
+    int depth;
+    RS_FN void push(P root, usize size) {
+        for (usize carry = leaves / size; carry & 1; carry >>= 1) root = roots[--depth].with(root);
+        roots[depth++] = root;
+        leaves += size;
+    }
+    RS_FN P total(P none) {
+        P later = depth > 0 ? roots[--depth] : none;
+        while (depth > 0) later = roots[--depth].with(later);
+        return later;
+    }
+};
+
+struct Solo {
+    RS_FN bool leads() const { return true; }
+    RS_FN void meet() const {}
+    template <class T> RS_FN void share(T&) const {}
+    template <usize N, class Body> RS_FN void each(Cx&, Nest<N> nest, Body body) const { body(nest.whole()); }
+    template <usize N, class Body> RS_FN void divide(Cx&, Nest<N> nest, Body body) const { body(nest.whole(), *this); }
+    template <usize N, class P, class Body> RS_FN P combine(Cx&, Nest<N> nest, P none, Body body) const {
+        usize end = nest.iterations();
+        auto leaf = [&](usize position) {
+            P result = none;
+            if (position < end) body(nest.one(position), result);
+            return result;
+        };
+        P roots[64];
+        Subtrees<P> done{roots};
+        for (usize start = 0; start < end; start += 4) done.push(subtree<4>(start, leaf), 1);
+        return done.total(none);
+    }
+};
+
+} // namespace spread

@@ -1,0 +1,55 @@
+//! The macro's rough counts for a body. They choose how many threads share an item, and never
+//! change a result.
+
+/// A count in terms of the core dimensions.
+type Count = fn(&Sizes) -> f64;
+
+pub struct Profile {
+    /// Those that threads can share, each before those inside it.
+    pub nests: &'static [NestProfile],
+    /// Whether the threads of an item ever wait for each other.
+    pub meets: bool,
+    /// The most variables that one nest reduces.
+    pub reductions: usize,
+    /// The operations outside the nests.
+    pub serial: Count,
+    /// All the operations.
+    pub work: Count,
+}
+
+pub struct NestProfile {
+    /// Whether it is inside another.
+    pub inner: bool,
+    /// Whether it is a `prange`.
+    pub asked: bool,
+    pub iterations: Count,
+    /// The operations of one iteration, outside its own nests.
+    pub serial: Count,
+    /// All the operations of one iteration.
+    pub work: Count,
+}
+
+pub struct Sizes<'a> {
+    sizes: &'a [usize],
+    unknown: f64,
+}
+
+impl<'a> Sizes<'a> {
+    /// Takes a loop of unknown length to be as long as the longest core axis.
+    pub(crate) fn likely(sizes: &'a [usize]) -> Self {
+        Self { sizes, unknown: sizes.iter().max().map_or(64.0, |&longest| longest as f64) }
+    }
+
+    /// Takes it to be long enough for every thread.
+    pub(crate) fn generous(sizes: &'a [usize]) -> Self {
+        Self { sizes, unknown: Self::likely(sizes).unknown.max(f64::from(1 << 20)) }
+    }
+
+    pub fn of(&self, size: usize) -> f64 {
+        self.sizes[size] as f64
+    }
+
+    pub fn unknown(&self) -> f64 {
+        self.unknown
+    }
+}
