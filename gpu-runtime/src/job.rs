@@ -4,6 +4,7 @@ use std::alloc::Layout;
 use std::fmt::Display;
 
 use crate::lang::Program;
+use crate::plan::chunks::Cut;
 use crate::plan::shape::{self, Shape};
 use crate::plan::{Extent, Plan, Positions};
 use crate::{Error, Target, cpu, cuda};
@@ -58,6 +59,11 @@ impl<'a> Raw<'a> {
 
     pub(crate) fn shape(&self) -> &[usize] {
         self.extent.shape()
+    }
+
+    pub(crate) fn part(&'a self, cut: &'a Cut) -> Self {
+        let extent = Extent::Axes(&cut.shape, self.extent.strides());
+        Self { extent, place: self.place.offset(cut.offset, self.element.size()), ..*self }
     }
 
     /// Its shape, but at most 1 on each axis along which it repeats one element.

@@ -9,8 +9,8 @@ use crate::support::{Outcome, Suite, assert_mentions, cases, child};
 
 pub fn register(suite: &mut Suite) {
     cases!(suite.once: trials_change_no_result, small_jobs_never_start_cuda, a_missing_gpu_is_passed_over);
-    cases!(suite.gpu: a_heavy_job_reaches_the_gpu, a_failing_gpu_is_passed_over);
-    cases!(suite.child: small_jobs, heavy_jobs, a_job_that_looks_huge);
+    cases!(suite.gpu: a_heavy_job_reaches_the_gpu, a_long_first_call_reaches_the_gpu, a_failing_gpu_is_passed_over);
+    cases!(suite.child: small_jobs, heavy_jobs, one_long_job);
 }
 
 fn trials_change_no_result() -> Outcome {
@@ -29,17 +29,18 @@ fn small_jobs() -> Outcome {
         add::map(0..1000, 1)?;
         churn::map(0..100, 10)?;
     }
+    assert_eq!(idle::map(0..1 << 20, 0)?[200], 200);
     Ok(())
 }
 
 fn small_jobs_never_start_cuda() -> Outcome {
-    let (log, _) = child("auto::small_jobs", &[]);
+    let (log, _) = child("auto::small_jobs", &[("RAYON_NUM_THREADS", "2")]);
     assert_mentions(&log, &["add runs on cpu", "churn runs on parallel", "churn runs on cpu"]);
     assert!(!log.to_lowercase().contains("gpu"), "{log}");
     Ok(())
 }
 
-/// Each loop counts as many rounds, although none of these makes any.
+/// It looks costly, but with no rounds it is not.
 #[vectorize]
 fn idle(x: u32, rounds: u32) -> u8 {
     let mut y = x as f64;
@@ -49,22 +50,29 @@ fn idle(x: u32, rounds: u32) -> u8 {
     y as u8
 }
 
-fn a_job_that_looks_huge() -> Outcome {
+/// Its elements would take a thread several seconds, but one of the first faults.
+fn one_long_job() -> Outcome {
     show_log();
-    for _ in 0..2 {
-        assert_eq!(idle::map(0..1 << 20, 0)?[200], 200);
-    }
+    assert_eq!(fault_of(churn_unless_zero::map(0..1 << 22, 20_000)).element(), Some(0));
+    Ok(())
+}
+
+#[vectorize]
+fn churn_unless_zero(x: u32, rounds: u32) -> u32 {
+    assert!(x != 0);
+    churn(x, rounds)
+}
+
+fn a_long_first_call_reaches_the_gpu() -> Outcome {
+    let (log, _) = child("auto::one_long_job", &[("RAYON_NUM_THREADS", "1")]);
+    assert!(log.contains("runs on gpu") && !log.contains("runs on parallel"), "{log}");
     Ok(())
 }
 
 fn a_missing_gpu_is_passed_over() -> Outcome {
     let variables = [("CUDA_VISIBLE_DEVICES", "-1"), ("RAYON_NUM_THREADS", "1")];
-    let (log, _) = child("auto::a_job_that_looks_huge", &variables);
-    assert_eq!(
-        log.matches("idle stays on the host: the gpu target is unavailable").count(),
-        1,
-        "{log}"
-    );
+    let (log, _) = child("auto::one_long_job", &variables);
+    assert_mentions(log, &["stays on the host: the gpu target is unavailable", "runs on parallel"]);
     Ok(())
 }
 

@@ -6,6 +6,7 @@ use gpu_runtime::prelude::*;
 use gpu_runtime::setup::GpuDevice;
 
 use crate::functions::{add, divide, fault_of};
+use crate::heap;
 use crate::support::{Outcome, Suite, assert_mentions, cases, child};
 
 const GPU: Target = Target::Gpu;
@@ -17,7 +18,8 @@ pub fn register(suite: &mut Suite) {
         the_variable_sets_the_limit,
     );
     cases!(suite.whole_gpu: arrays_larger_than_the_limit);
-    cases!(suite.child: print_the_limit);
+    cases!(suite.each_target: a_call_needs_little_beside_its_output);
+    cases!(suite.child: print_the_limit, measure_calls);
 }
 
 fn matrix(fortran: bool) -> Array2<u32> {
@@ -97,6 +99,27 @@ fn arrays_larger_than_the_limit() -> Outcome {
     gpu.set_memory_limit(None);
     outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
     assert_eq!(gpu.memory_in_use(), before);
+    Ok(())
+}
+
+fn measure_calls() -> Outcome {
+    const LITTLE: usize = 1 << 20;
+    let (target, c, f) = (Target::current()?, matrix(false), matrix(true));
+    let (strided, bytes) = (c.slice(s![.., ..;2]), c.len() * size_of::<u32>());
+    let mut out = add::map(&c, &f)?;
+    let (outcome, growth) = heap::growth(|| add::map(&c, &f));
+    assert!(outcome? == out && (bytes..bytes + LITTLE).contains(&growth), "{growth}");
+    let (outcome, growth) =
+        heap::growth(|| add::map_into(strided, 1, out.slice_mut(s![.., ..;-2])));
+    assert!(outcome.is_ok() && growth < LITTLE, "{growth}");
+    let (outcome, growth) = heap::growth(|| DeviceArray::from_host(target, strided));
+    let held = if target == GPU { 0 } else { bytes / 2 };
+    assert!(outcome.is_ok() && growth < held + LITTLE, "{growth}");
+    Ok(())
+}
+
+fn a_call_needs_little_beside_its_output(target: Target) -> Outcome {
+    child("host_arrays::measure_calls", &[("GPU_RUNTIME_TARGET", &target.to_string())]);
     Ok(())
 }
 

@@ -5,9 +5,11 @@ mod cache;
 mod devices;
 mod exchange;
 mod functions;
+mod heap;
 mod host_arrays;
 mod ordering;
 mod raw;
+mod soak;
 #[path = "../support/mod.rs"]
 mod support;
 mod transfers;
@@ -21,6 +23,7 @@ fn main() -> std::process::ExitCode {
     host_arrays::register(&mut suite);
     ordering::register(&mut suite);
     raw::register(&mut suite);
+    soak::register(&mut suite);
     transfers::register(&mut suite);
     suite.run()
 }

@@ -4,6 +4,7 @@
 //! function and size has a [`Race`] between the targets that could win.
 
 mod race;
+pub(crate) mod sample;
 
 use std::cell::Cell;
 use std::collections::HashMap;
@@ -29,6 +30,8 @@ pub(crate) struct Profile<'a> {
     pub(crate) operations: u128,
     /// What the GPU would have to receive and send.
     pub(crate) host_bytes: &'a dyn Fn() -> u128,
+    /// Measures about how many seconds one thread would need, if that can be done cheaply.
+    pub(crate) sample: &'a dyn Fn() -> Option<f64>,
     /// Whether the call can be made again after it has failed part of the way.
     pub(crate) repeatable: bool,
 }
@@ -103,6 +106,11 @@ pub(crate) fn run(
 
     let race = || history.race.lock().unwrap_or_else(PoisonError::into_inner);
     let outlook = outlook(Some(program), operations, (profile.host_bytes)());
+    let is_new = race().is_new();
+    if is_new && let Some(seconds) = (profile.sample)() {
+        log::debug!("{function} would take one thread about {:.3} ms", seconds * 1e3);
+        race().note_sample(seconds, &outlook);
+    }
     loop {
         let candidate = race().next(&outlook);
         let (target, start) = (CANDIDATES[candidate], Instant::now());

@@ -24,10 +24,12 @@ const WAKING: f64 = 200e-6;
 const SHORT: f64 = 20e-6;
 const UNTIMED: usize = 31;
 
-/// The best that a thread does, and so what is assumed of the host before it is timed.
-const OPERATIONS_PER_SECOND: f64 = 8e9;
+/// The best that a thread does, and so what is assumed of it before anything is timed.
+const OPERATIONS_PER_SECOND: f64 = 40e9;
 /// How far above the truth that assumption may be, since the rounds of a loop are a guess.
 const DOUBT: f64 = 64.0;
+/// The same for a sample, which may have met the slowest elements.
+const DOUBT_OF_SAMPLE: f64 = 8.0;
 /// The best that the GPU does with host operands.
 const GPU_LATENCY: f64 = 15e-6;
 const BUS_BYTES_PER_SECOND: f64 = 60e9;
@@ -67,16 +69,28 @@ pub(super) struct Race {
     runners: [Runner; 3],
     /// What the GPU could have saved so far, or minus infinity once it is out.
     forgone: f64,
+    /// One thread's time for each operation, from a sample.
+    sampled: Option<f64>,
 }
 
 impl Default for Race {
     fn default() -> Self {
         let runner = Runner { recent: [f64::INFINITY; TRIAL], owed: TRIAL, rested: 0.0 };
-        Self { runners: [runner; 3], forgone: 0.0 }
+        Self { runners: [runner; 3], forgone: 0.0, sampled: None }
     }
 }
 
 impl Race {
+    /// Whether nothing has been timed.
+    pub(super) fn is_new(&self) -> bool {
+        self.sampled.is_none() && self.runners.iter().all(|it| it.recent[0].is_infinite())
+    }
+
+    /// Notes how long one thread would need for the call.
+    pub(super) fn note_sample(&mut self, time: f64, call: &Outlook) {
+        self.sampled = Some(time / call.operations);
+    }
+
     /// The candidate to time.
     pub(super) fn next(&self, call: &Outlook) -> usize {
         let due = |&it: &usize| self.runners[it].owed > 0 && self.could_win(it, call);
@@ -128,7 +142,8 @@ impl Race {
 
     fn host_time(&self, call: &Outlook) -> f64 {
         let timed = self.time(PARALLEL, call).min(self.time(CPU, call));
-        let assumed = call.operations / OPERATIONS_PER_SECOND / call.threads as f64;
+        let each = self.sampled.unwrap_or(1.0 / OPERATIONS_PER_SECOND);
+        let assumed = call.operations * each / call.threads as f64;
         if timed.is_finite() { timed } else { assumed }
     }
 
@@ -139,6 +154,7 @@ impl Race {
 
     fn could_win(&self, candidate: usize, call: &Outlook) -> bool {
         let (host, saving) = (self.host_time(call), self.gpu_saving(call));
+        let doubt = if self.sampled.is_some() { DOUBT_OF_SAMPLE } else { DOUBT };
         match (candidate, call.gpu) {
             (GPU, _) if saving < 0.1 * host => false,
             (GPU, GpuState::Ready) => self.forgone >= 0.0,
@@ -146,7 +162,7 @@ impl Race {
             (GPU, GpuState::Cold) => {
                 host >= WORTH_STARTING_CUDA && self.forgone + saving >= STARTING_CUDA
             }
-            (PARALLEL, _) => host < DOUBT * self.time(GPU, call),
+            (PARALLEL, _) => host < doubt * self.time(GPU, call),
             _ => self.time(PARALLEL, call) < LONG.min(self.time(GPU, call) + WAKING),
         }
     }
@@ -202,6 +218,16 @@ mod tests {
         assert_eq!(first_on_gpu(1e7, 1e-3), None);
         assert_eq!(first_on_gpu(1e9, 0.11), Some(4));
         assert_eq!(first_on_gpu(1e12, 10.0), Some(0));
+    }
+
+    #[test]
+    fn a_sample_overrules_the_count_of_operations() {
+        for (operations, sample, first) in [(1e13, 0.1, PARALLEL), (1e7, 100.0, GPU)] {
+            let (mut race, call) = (Race::default(), call(operations, 1e4, GpuState::Cold));
+            assert_ne!(race.next(&call), first);
+            race.note_sample(sample, &call);
+            assert_eq!(race.next(&call), first);
+        }
     }
 
     #[test]

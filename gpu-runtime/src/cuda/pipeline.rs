@@ -14,8 +14,7 @@ use super::pending::lock;
 use super::work::PADDING;
 use super::{Mode, Queue, Work};
 use crate::job::Raw;
-use crate::plan::Extent;
-use crate::plan::chunks::{Chunk, Chunks};
+use crate::plan::chunks::Chunks;
 use crate::plan::shape::Shape;
 use crate::{Error, Fault};
 
@@ -38,9 +37,13 @@ pub(crate) struct Batch<'a> {
 type Launches<'a> = dyn Fn(&mut Work, &[usize], &[Raw]) -> Result<(), Error> + Sync + 'a;
 
 impl Batch<'_> {
+    fn core_rank(&self, index: usize) -> usize {
+        self.core_ranks.get(index).copied().unwrap_or(0)
+    }
+
     /// How many of an operand's axes number the items.
     fn outer_rank(&self, index: usize, operand: &Raw) -> usize {
-        operand.shape().len() - self.core_ranks.get(index).unwrap_or(&0)
+        operand.shape().len() - self.core_rank(index)
     }
 
     fn item_bytes(&self, index: usize, operand: &Raw) -> usize {
@@ -58,19 +61,6 @@ impl Batch<'_> {
             order.sort_by_key(|&axis| Reverse(operands[index].0.extent.strides()[axis].abs()));
         }
         order
-    }
-
-    /// The shape of the part of an operand that `chunk` uses, and the offset of its first element.
-    fn cut(&self, index: usize, operand: &Raw, chunk: &Chunk) -> (Shape, isize) {
-        let (mut shape, mut offset) = (Shape::from(operand.shape()), 0);
-        let outer = self.outer_rank(index, operand);
-        for (own, axis) in (self.shape.len() - outer..self.shape.len()).enumerate() {
-            if shape[own] != 1 {
-                shape[own] = chunk.shape[axis];
-                offset += chunk.origin[axis] as isize * operand.extent.strides()[own];
-            }
-        }
-        (shape, offset)
     }
 }
 
@@ -179,14 +169,10 @@ impl Queue {
             if stops && precedes(&lock(&lowest), chunks.locate(&chunk, 0)) {
                 return Ok(());
             }
-            let cut = |(index, (operand, _)): (usize, &(Raw, _))| batch.cut(index, operand, &chunk);
+            let cut = |(index, it): (_, &(Raw, _))| chunk.cut(it.0.extent, batch.core_rank(index));
             let cuts: SmallVec<[_; 8]> = operands.iter().enumerate().map(cut).collect();
-            let mut parts = SmallVec::<[(Raw, Mode); 8]>::new();
-            for ((whole, mode), (shape, offset)) in operands.iter().zip(&cuts) {
-                let extent = Extent::Axes(shape, whole.extent.strides());
-                let place = whole.place.offset(*offset, whole.element.size());
-                parts.push((Raw { extent, place, ..*whole }, *mode));
-            }
+            let parts: SmallVec<[_; 8]> =
+                operands.iter().zip(&cuts).map(|(it, cut)| (it.0.part(cut), it.1)).collect();
             let mut work = Work::part(queue);
             let launch = |work: &mut Work, raws: &[Raw]| launches(work, &chunk.shape, raws);
             // SAFETY: chunks write distinct elements, and `Flow` sized them to fit a lane.

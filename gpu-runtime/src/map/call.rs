@@ -139,6 +139,8 @@ impl Call<'_> {
             kind: job.operands().fold(job.fresh.into(), |kind, it| kind << 1 | is_array(it)),
             operations: job.body.cost() as u128 * job.shape.iter().product::<usize>() as u128,
             host_bytes: &|| job.operands().map(Raw::host_bytes).sum(),
+            // SAFETY: as above.
+            sample: &|| unsafe { auto::sample::seconds(job) },
             repeatable: !job.in_place,
         };
         auto::run(&profile, &mut run_on)

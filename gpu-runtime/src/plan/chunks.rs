@@ -1,5 +1,6 @@
 //! Cuts a shape into boxes of bounded size. There is no CUDA in here.
 
+use super::Extent;
 use super::shape::Shape;
 
 /// Boxes that cover a shape once.
@@ -15,6 +16,28 @@ pub(crate) struct Chunks<'a> {
 pub(crate) struct Chunk {
     pub(crate) origin: Shape,
     pub(crate) shape: Shape,
+}
+
+/// The part of an operand that one box uses.
+pub(crate) struct Cut {
+    pub(crate) shape: Shape,
+    /// Of its first element, from the operand's.
+    pub(crate) offset: isize,
+}
+
+impl Chunk {
+    /// Cuts an operand whose last `core_rank` axes stay whole, and whose others broadcast.
+    pub(crate) fn cut(&self, operand: Extent, core_rank: usize) -> Cut {
+        let (mut shape, mut offset) = (Shape::from(operand.shape()), 0);
+        let outer = shape.len() - core_rank;
+        for (own, axis) in (self.shape.len() - outer..self.shape.len()).enumerate() {
+            if shape[own] != 1 {
+                shape[own] = self.shape[axis];
+                offset += self.origin[axis] as isize * operand.strides()[own];
+            }
+        }
+        Cut { shape, offset }
+    }
 }
 
 impl<'a> Chunks<'a> {
