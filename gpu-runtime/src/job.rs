@@ -104,6 +104,27 @@ impl<'a> Raw<'a> {
         Err(Error::argument(function, problem))
     }
 
+    /// The same, starting `offset` elements further on.
+    pub(crate) fn moved(self, offset: isize) -> Self {
+        let bytes = offset.wrapping_mul(self.element.size() as isize);
+        let place = match self.place {
+            Place::Scalar(_) => self.place,
+            Place::Range(first) => Place::Range(first.wrapping_add(offset as u64)),
+            Place::Host(first) => Place::Host(first.wrapping_offset(bytes)),
+            Place::Gpu(pending, first) => Place::Gpu(pending, first.wrapping_add(bytes as u64)),
+        };
+        Self { place, ..self }
+    }
+
+    /// Whether both are arrays that start at one address.
+    pub(crate) fn starts_with(&self, other: &Raw) -> bool {
+        match (self.place, other.place) {
+            (Place::Host(first), Place::Host(other)) => first == other,
+            (Place::Gpu(_, first), Place::Gpu(_, other)) => first == other,
+            _ => false,
+        }
+    }
+
     pub(crate) fn pending(&self) -> Option<&'a cuda::Pending> {
         match self.place {
             Place::Gpu(pending, _) => Some(pending),

@@ -10,6 +10,7 @@ mod cpu;
 mod cuda;
 mod element;
 mod error;
+pub mod expr;
 mod fault;
 mod gufunc;
 mod host_memory;
@@ -23,6 +24,7 @@ mod placement;
 mod plan;
 pub mod prelude;
 pub mod raw;
+mod reduce;
 pub mod setup;
 pub mod special;
 mod stream;
@@ -57,10 +59,15 @@ pub mod __private {
     }
 
     pub use crate::cuda::nvrtc::{Compiled, Nvrtc};
+    pub use crate::expr::operation::Vectorized;
+    pub use crate::expr::term::{Node, apply};
     pub use crate::lang::Elementwise;
     pub use crate::map::source::{Instance, cuda_source};
     pub use crate::map::tuples::InPlace;
     pub use crate::map::{map, map_inplace, map_into};
-    pub use crate::operand::form::{Broadcast, Mapped};
+    pub use crate::operand::form::{Axial, Broadcast, Mapped};
     pub use crate::placement::Placement;
+    pub use crate::reduce::recipe::Combines;
+    pub use crate::reduce::source::{built_in_kernels, expression_kernels, reduction_kernels};
+    pub use crate::reduce::{Accumulated, Reduced, accumulate, reduce, reduce_axis};
 }

@@ -7,6 +7,7 @@ pub use ndarray::{
 };
 pub use num_complex::Complex;
 
+pub use crate::expr::{lazy, select};
 pub use crate::{
     DeviceArray, DeviceArray1, DeviceArray2, DeviceArray3, DeviceArrayD, DeviceType, DeviceView,
     DeviceViewMut, Event, PinnedArray, Stream, Target, device, guvectorize, prange, scratch,

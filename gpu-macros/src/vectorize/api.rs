@@ -24,6 +24,18 @@ pub struct Surface {
     pub tuple: bool,
 }
 
+impl Surface {
+    /// The parameters' names, for the documentation. Their spans keep lints about them from repeating.
+    pub fn names(&self) -> Vec<Ident> {
+        let local = |(name, _): &(Ident, Type)| {
+            let mut name = name.clone();
+            name.set_span(name.span().resolved_at(Span::call_site()));
+            name
+        };
+        self.params.iter().map(local).collect()
+    }
+}
+
 pub fn methods(surface: &Surface) -> TokenStream {
     let Surface { krate, vis, name, consts, instances, .. } = surface;
     let const_names: Vec<_> = consts.iter().map(|param| &param.ident).collect();
@@ -36,6 +48,7 @@ pub fn methods(surface: &Surface) -> TokenStream {
     let placement = quote!(#krate::__private::Placement);
     let plain = calls(surface, &function, &quote!(), &quote!(#placement::ANYWHERE));
     let targeted = calls(surface, &function, &quote!(self,), &quote!(self.0));
+    let lazy = super::fusing::lazy(surface, &function);
     let instances = instances.iter().map(|(arguments, results)| {
         quote!(#krate::__private::Instance::of::<Self, (#(#arguments,)*), (#(#results,)*)>())
     });
@@ -61,6 +74,7 @@ pub fn methods(surface: &Surface) -> TokenStream {
 
             impl<#consts> #function {
                 #plain
+                #lazy
 
                 /// Gives `map` and its kin for this target.
                 #vis fn on(target: #krate::Target) -> #builder<'static, #const_names> {
@@ -76,7 +90,7 @@ pub fn methods(surface: &Surface) -> TokenStream {
     }
 }
 
-/// The three ways to call `function`, each with `receiver`, at `placement`.
+/// The ways to call `function`, each with `receiver`, at `placement`.
 fn calls(
     surface: &Surface,
     function: &TokenStream,
@@ -85,13 +99,7 @@ fn calls(
 ) -> TokenStream {
     let Surface { krate, vis, types, params, results, tuple, .. } = surface;
     let private = quote!(#krate::__private);
-    // The names are for the documentation. Their spans keep lints about them from repeating.
-    let local = |name: &Ident| {
-        let mut name = name.clone();
-        name.set_span(name.span().resolved_at(Span::call_site()));
-        name
-    };
-    let names: Vec<_> = params.iter().map(|(name, _)| local(name)).collect();
+    let names = surface.names();
     let arguments: Vec<_> = params.iter().map(|(_, ty)| ty).collect();
     let operands: Vec<_> = (0..params.len()).map(|it| format_ident!("Operand{it}")).collect();
     let outputs: Vec<_> = (0..results.len()).map(|it| format_ident!("Output{it}")).collect();
@@ -116,6 +124,7 @@ fn calls(
     let (arrays, field) =
         if *tuple { (quote!((#(#arrays,)*)), quote!()) } else { (quote!(#(#arrays)*), quote!(.0)) };
     let result = quote!(::core::result::Result);
+    let reductions = super::fusing::reductions(surface, function, receiver, placement);
 
     quote! {
         /// Applies the function to each element of the broadcast arguments, into new arrays.
@@ -148,5 +157,7 @@ fn calls(
         {
             #private::map_inplace::<#function, #args, #outs>(#placement, (#(#names,)*))
         }
+
+        #reductions
     }
 }

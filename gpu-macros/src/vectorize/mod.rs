@@ -1,6 +1,7 @@
 //! `#[vectorize]`.
 
 mod api;
+mod fusing;
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};

@@ -109,12 +109,6 @@ impl<T: DeviceType, S: StorageMut<Elem = T>, D: Dimension> DeviceArrayBase<S, D>
         unsafe { Call::copy("copy_from_host").write_exactly(source.raw(), self.describe()) }
     }
 
-    /// Overwrites the elements with any operand that broadcasts to the array's shape.
-    pub fn assign(&mut self, source: impl Operand<T>) -> Result<(), Error> {
-        // SAFETY: both hold `T`, and the array is borrowed mutably.
-        unsafe { Call::copy("assign").write(&[source.raw()], &[self.describe()], false) }
-    }
-
     /// Sets every element to `value`.
     pub fn fill(&mut self, value: T) -> Result<(), Error> {
         self.assign(value)

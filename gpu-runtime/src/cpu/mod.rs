@@ -6,6 +6,8 @@
 
 mod inner_loop;
 pub(crate) mod pieces;
+mod reduce;
+mod scan;
 mod strided;
 mod tiling;
 mod worker;
@@ -13,6 +15,8 @@ mod worker;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 pub(crate) use inner_loop::{Loop, compile};
+pub(crate) use reduce::reduce;
+pub(crate) use scan::scan;
 
 use crate::Error;
 use crate::job::Job;

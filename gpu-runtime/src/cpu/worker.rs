@@ -75,7 +75,7 @@ impl<'a> Worker<'a> {
             Place::Range(_) => Route::Buffered,
             _ if tiling.plan.strides(index).all(|stride| stride == 0) => Route::Constant,
             // A vectorised loop would see the overlap and fall back to one element at a time.
-            _ if index < job.inputs.len() && address(operand, 0) == address(&job.outputs[0], 0) => {
+            _ if index < job.inputs.len() && operand.starts_with(&job.outputs[0]) => {
                 Route::Buffered
             }
             _ if tiling.is_contiguous(index) => Route::Direct,

@@ -25,6 +25,7 @@ mod pending;
 mod pinned;
 mod pipeline;
 mod queue;
+pub(crate) mod reduce;
 mod reports;
 mod staging;
 mod uses;

@@ -110,7 +110,7 @@ impl Call<'_> {
         Error::OutputShape { function: self.name, output, found, needed }
     }
 
-    fn broadcast(&self, inputs: &[Raw]) -> Result<Shape, Error> {
+    pub(crate) fn broadcast(&self, inputs: &[Raw]) -> Result<Shape, Error> {
         shape::broadcast(inputs.iter().map(Raw::shape)).map_err(|pair| Error::Broadcast {
             function: self.name,
             names: pair.map(|input| self.params[input]),

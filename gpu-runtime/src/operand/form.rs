@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use ndarray::{Array, DimMax, Dimension, Ix0};
+use ndarray::{Array, DimMax, Dimension, Ix0, RemoveAxis};
 
 use crate::DeviceArray;
 use crate::array::Buffer;
@@ -59,6 +59,21 @@ impl<D: Dimension> Form for Device<D> {
         // SAFETY: the caller vouches for the elements and their number.
         unsafe { DeviceArray::from_buffer(buffer, dimension(shape)) }
     }
+}
+
+/// A form that has an axis to reduce.
+#[diagnostic::on_unimplemented(message = "a scalar or a 0-d array has no axis to work along")]
+pub trait Axial: Form {
+    /// The same without one axis.
+    type Smaller: Form;
+}
+
+impl<D: RemoveAxis> Axial for Host<D> {
+    type Smaller = Host<D::Smaller>;
+}
+
+impl<D: RemoveAxis> Axial for Device<D> {
+    type Smaller = Device<D::Smaller>;
 }
 
 /// The form of two operands together.

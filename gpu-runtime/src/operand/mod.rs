@@ -7,10 +7,11 @@ use std::ops::{Range, RangeInclusive};
 use ndarray::{ArrayBase, ArrayRef, ArrayView, ArrayViewMut, Data, DataMut, Dimension, Ix1};
 
 use crate::array::{Storage, StorageMut};
+use crate::expr::term::{Term, Tree};
 use crate::job::{Place, Raw};
 use crate::plan::Extent;
 use crate::{DeviceArrayBase, DeviceType, DeviceView, DeviceViewMut};
-use form::{Device, Form, Host, Scalar};
+use form::{Device, Host, Scalar};
 
 /// An argument with elements of type `T`.
 ///
@@ -20,7 +21,7 @@ use form::{Device, Form, Host, Scalar};
     message = "`{Self}` is not an argument with elements of type `{T}`",
     note = "pass a scalar, an integer range, a slice, a view or a reference to an array of `{T}`"
 )]
-pub trait Operand<T>: Read<T> {}
+pub trait Operand<T>: Read<T> + Term<T> {}
 
 /// An array that can be given results of type `T`.
 ///
@@ -37,10 +38,7 @@ pub trait Output<T>: Write<T> {}
     message = "`{Self}` is not an argument with elements of type `{T}`",
     note = "pass a scalar, an integer range, a slice, a view or a reference to an array of `{T}`"
 )]
-pub trait Read<T> {
-    /// Decides the type of the results.
-    type Form: Form;
-
+pub trait Read<T>: Tree<T> {
     /// Describes initialised elements that nothing writes while the borrow lasts.
     fn raw(&self) -> Raw<'_>;
 }
@@ -53,10 +51,17 @@ pub trait Write<T> {
 
 macro_rules! operands {
     ($(impl[$($generics:tt)*] $element:ty, $form:ty, |$it:ident: $type:ty| $raw:expr;)*) => {$(
-        impl<$($generics)*> Operand<$element> for $type {}
-        impl<$($generics)*> Read<$element> for $type {
+        impl<$($generics)*> $crate::Operand<$element> for $type {}
+        impl<$($generics)*> $crate::expr::Term<$element> for $type {}
+        impl<$($generics)*> $crate::expr::term::Tree<$element> for $type {
             type Form = $form;
+            type Formula = $crate::expr::formula::Leaf<$element>;
 
+            fn collect<'leaves>(&'leaves self, leaves: &mut $crate::expr::term::Leaves<'leaves>) {
+                leaves.push($crate::operand::Read::<$element>::raw(self));
+            }
+        }
+        impl<$($generics)*> $crate::operand::Read<$element> for $type {
             fn raw(&self) -> Raw<'_> {
                 let $it = self;
                 $raw
@@ -64,6 +69,7 @@ macro_rules! operands {
         }
     )*};
 }
+pub(crate) use operands;
 
 operands! {
     impl[T: DeviceType] T, Scalar, |it: T| {

@@ -1,6 +1,7 @@
 //! Turns broadcast operands into the fewest nested loops. Every back end starts from this.
 
 pub(crate) mod chunks;
+pub(crate) mod lanes;
 pub(crate) mod shape;
 
 use std::cmp::Reverse;

@@ -10,7 +10,7 @@ use crate::host_memory::HostBlock;
 use crate::job::{Place, Raw};
 use crate::map::call::Call;
 use crate::operand::form::Host;
-use crate::operand::{Read, Write};
+use crate::operand::{Write, operands};
 use crate::placement::{Backend, Placement};
 use crate::plan::{Extent, shape};
 use crate::{DeviceType, Error, Operand, Output, Target, cuda};
@@ -105,13 +105,8 @@ impl<T: fmt::Debug, D: Dimension> fmt::Debug for PinnedArray<T, D> {
     }
 }
 
-impl<T: DeviceType, D: Dimension> Operand<T> for &PinnedArray<T, D> {}
-impl<T: DeviceType, D: Dimension> Read<T> for &PinnedArray<T, D> {
-    type Form = Host<D>;
-
-    fn raw(&self) -> Raw<'_> {
-        self.describe(self.as_ptr())
-    }
+operands! {
+    impl[T: DeviceType, D: Dimension] T, Host<D>, |it: &PinnedArray<T, D>| it.describe(it.as_ptr());
 }
 
 impl<T: DeviceType, D: Dimension> Output<T> for &mut PinnedArray<T, D> {}

@@ -2,9 +2,10 @@
 //! compiled once, and passes it its [`arguments`].
 
 mod arguments;
+pub(super) mod parameters;
 pub(crate) mod samples;
-mod variant;
-mod writer;
+pub(super) mod variant;
+pub(super) mod writer;
 
 use std::alloc::Layout;
 use std::ffi::CStr;
@@ -68,5 +69,5 @@ pub(crate) unsafe fn launch(work: &mut Work, job: &Job) -> Result<(), Error> {
         }
     }
     // SAFETY: the kernel was written for these arguments, and the plan keeps it inside the operands.
-    unsafe { work.launch(kernel, arguments.grid, &arguments.pointers()) }
+    unsafe { work.launch(kernel, arguments.grid, &arguments.parameters.pointers()) }
 }

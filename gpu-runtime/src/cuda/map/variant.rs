@@ -1,10 +1,12 @@
 //! Chooses the kernel that suits a plan. There is no CUDA in here.
 
+use smallvec::SmallVec;
+
 use crate::job::{Body, Job, Place, Raw};
 use crate::plan::Plan;
 
 /// The widest access of one thread.
-const WIDEST: usize = 16;
+pub(in crate::cuda) const WIDEST: usize = 16;
 /// What a thread should have in flight to hide the memory's latency.
 const BYTES_PER_THREAD: usize = 32;
 /// The operations that a thread's unrolled batch may come to.
@@ -13,13 +15,11 @@ const UNROLLED_COST: usize = 2048;
 const SHARED_BYTES: usize = 48 << 10;
 /// Along a shorter axis most of a tile would be empty, and the cache serves instead.
 const SHORTEST_TILED_AXIS: usize = 16;
-/// A function has at most 16 arguments and 8 results.
-const MOST_OPERANDS: usize = 24;
 
 /// How a kernel reaches an operand. These are the operand types of `map.cuh`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(u8)]
-pub(super) enum Access {
+pub(in crate::cuda) enum Access {
     Scalar,
     Counter,
     Strided,
@@ -44,7 +44,7 @@ pub(super) struct Variant {
     pub(super) rank: usize,
     /// Whether offsets need 64 bits.
     pub(super) wide: bool,
-    accesses: [Access; MOST_OPERANDS],
+    accesses: SmallVec<[Access; 24]>,
 }
 
 impl Variant {
@@ -52,29 +52,41 @@ impl Variant {
     /// ascend in row-major position whatever the plan's order.
     pub(super) fn choose(job: &Job, plan: &mut Plan, along_one_axis: bool) -> Self {
         let most = batch_limit(job.body);
-        let mut accesses = [Access::Scalar; MOST_OPERANDS];
         let walk = match tile(job, plan, most) {
             Some(side) => Walk::Tiles { side },
             None => runs(job, plan, most, along_one_axis),
         };
-        for (index, operand) in job.operands().enumerate() {
-            accesses[index] = match (operand.place, walk) {
-                (Place::Scalar(_), _) => Access::Scalar,
-                (Place::Range(_), _) => Access::Counter,
-                (_, Walk::Tiles { .. }) if is_turned(job, plan, index) => Access::Transposed,
-                _ if plan.stride(index, plan.inner()) == 0 => Access::Repeated,
-                _ if packs(plan, index, operand, walk.lanes()) => Access::Packed,
-                _ => Access::Strided,
-            };
-        }
-        // The margin covers the last block's overshoot.
-        let wide = plan.reach() > i32::MAX as usize - (1 << 20);
-        Self { walk, rank: plan.rank(), wide, accesses }
+        let access = |(index, operand): (usize, &Raw)| match (operand.place, walk) {
+            (Place::Gpu(..), Walk::Tiles { .. }) if is_turned(job, plan, index) => {
+                Access::Transposed
+            }
+            _ => Access::in_runs(plan, index, operand, walk.lanes()),
+        };
+        let accesses = job.operands().enumerate().map(access).collect();
+        Self { walk, rank: plan.rank(), wide: is_wide(plan), accesses }
     }
 
     pub(super) fn access(&self, operand: usize) -> Access {
         self.accesses[operand]
     }
+}
+
+impl Access {
+    /// For runs of `lanes` neighbours along the plan's last axis.
+    pub(in crate::cuda) fn in_runs(plan: &Plan, index: usize, operand: &Raw, lanes: usize) -> Self {
+        match operand.place {
+            Place::Scalar(_) => Self::Scalar,
+            Place::Range(_) => Self::Counter,
+            _ if plan.stride(index, plan.inner()) == 0 => Self::Repeated,
+            _ if packs(plan, index, operand, lanes) => Self::Packed,
+            _ => Self::Strided,
+        }
+    }
+}
+
+/// Whether offsets need 64 bits. The margin covers the last block's overshoot.
+pub(in crate::cuda) fn is_wide(plan: &Plan) -> bool {
+    plan.reach() > i32::MAX as usize - (1 << 20)
 }
 
 impl Walk {
@@ -95,7 +107,7 @@ impl Walk {
 }
 
 /// The most elements that one thread should take, a power of two.
-fn batch_limit(body: Body) -> usize {
+pub(in crate::cuda) fn batch_limit(body: Body) -> usize {
     match body {
         // A warp would wait for the slowest of many elements.
         Body::Function { program, .. } if program.has_loops() => 1,

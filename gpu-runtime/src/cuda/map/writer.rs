@@ -3,7 +3,7 @@
 use super::variant::{Access, Variant, Walk};
 use crate::job::{Body, Job};
 
-const HEADER: &str = include_str!("map.cuh");
+pub(in crate::cuda) const HEADER: &str = include_str!("map.cuh");
 
 /// A complete source file with one kernel, `name`. Its parameters are the space, the operands in
 /// order, and for a function the positions and the report.

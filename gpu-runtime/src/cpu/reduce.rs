@@ -1,0 +1,338 @@
+//! Reduces on the CPU.
+//!
+//! Neighbouring lanes form a *band*. A band is halved along its lanes, by threads while it is large,
+//! down to tiles that fit the cache. A tile's values are computed by an ordinary job, unless they
+//! are in memory already, and are then combined level by level in vectorised loops.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::worker::{LowestFault, address};
+use super::{Loop, SHARES_PER_THREAD, Threads, WORK_PER_THREAD};
+use crate::Error;
+use crate::host_memory::HostBlock;
+use crate::job::{Body, Job, Place, Raw};
+use crate::plan::Extent;
+use crate::plan::lanes::Lanes;
+use crate::plan::shape::{self, Shape, Strides};
+use crate::reduce::job::Reduction;
+
+const TILE_BYTES: usize = 64 << 10;
+/// Of one row of a tile, when the loops run across the lanes.
+const ROW_BYTES: usize = 8 << 10;
+/// A loop over fewer values costs more to start than to run.
+const SHORTEST_LOOP: usize = 8;
+/// Along a shorter lane, most levels would be such loops.
+const SHORTEST_LANE: usize = 64;
+
+/// # Safety
+///
+/// The reduction is valid, and none of its operands is on a GPU.
+pub(crate) unsafe fn reduce(job: &Reduction, threads: Threads) -> Result<(), Error> {
+    let positions = shape::row_major_strides(job.shape);
+    let lanes = Lanes::new(job.shape, job.axis, job.inputs, job.inputs.len(), &positions);
+    let (count, len, size) = (lanes.count(), lanes.len(), job.operator.value.size().max(1));
+    let across = count >= SHORTEST_LOOP && (lanes.are_interleaved() || len < SHORTEST_LANE);
+    let area = (TILE_BYTES / size).max(2 * SHORTEST_LOOP);
+    let width = match across {
+        true => (ROW_BYTES / size).max(SHORTEST_LOOP),
+        false if lanes.are_interleaved() => SHORTEST_LOOP,
+        false => (area / len).max(1),
+    };
+    let width = width.min(count);
+    let depth = len.min(1 << (area / width).ilog2());
+    let least = WORK_PER_THREAD.div_ceil(job.operator.cost()).max(width * depth);
+    let grain = match threads {
+        Threads::Pool if count * len > 2 * least && rayon::current_num_threads() > 1 => {
+            least.max(count * len / (rayon::current_num_threads() * SHARES_PER_THREAD))
+        }
+        _ => usize::MAX,
+    };
+    let walk = Walk { job, lanes, across, width, depth, grain, lowest: LowestFault::new() };
+    // SAFETY: the reduction is valid, and these are all its lanes.
+    unsafe { walk.bands(&walk.scratch()?, 0..count) }?;
+    Ok(walk.lowest.into_result()?)
+}
+
+struct Walk<'a> {
+    job: &'a Reduction<'a>,
+    lanes: Lanes,
+    /// Whether a tile holds a row of all its lanes for each index, and not a row for each lane.
+    across: bool,
+    /// The most lanes in a band, and the most elements of each in a tile.
+    width: usize,
+    depth: usize,
+    /// More elements than this are split between threads.
+    grain: usize,
+    lowest: LowestFault,
+}
+
+// SAFETY: the elements are `Send + Sync`. Threads only read the inputs, and write distinct results.
+unsafe impl Sync for Walk<'_> {}
+
+/// One thread's room for three tiles, and for two rows of totals at each height of the tree.
+struct Scratch {
+    block: HostBlock,
+    tile_bytes: usize,
+    row_bytes: usize,
+}
+
+impl Scratch {
+    fn tile(&self, number: usize) -> *mut u8 {
+        self.block.start().wrapping_add(number * self.tile_bytes)
+    }
+
+    fn row(&self, number: usize) -> *mut u8 {
+        self.tile(3).wrapping_add(number * self.row_bytes)
+    }
+}
+
+/// Every method needs a valid reduction, ranges inside it, and scratch that no other thread uses.
+impl Walk<'_> {
+    fn size(&self) -> usize {
+        self.job.operator.value.size()
+    }
+
+    fn scratch(&self) -> Result<Scratch, Error> {
+        let (tile, heights) = (self.width * self.depth, height(self.lanes.len()) + 1);
+        let len = 3 * tile + 2 * heights * self.width;
+        let block = HostBlock::uninit(self.job.operator.value, len)?;
+        Ok(Scratch { block, tile_bytes: tile * self.size(), row_bytes: self.width * self.size() })
+    }
+
+    /// Writes the results of these lanes, and offers their faults.
+    unsafe fn bands(&self, scratch: &Scratch, lanes: Range<usize>) -> Result<(), Error> {
+        // SAFETY: the halves and the bands are distinct parts of `lanes`.
+        unsafe {
+            if lanes.len() > self.width && lanes.len() * self.lanes.len() > self.grain {
+                let middle = lanes.start + (lanes.len() / 2).next_multiple_of(self.width);
+                let (left, right) = rayon::join(
+                    || self.bands(scratch, lanes.start..middle),
+                    || self.bands(&self.scratch()?, middle..lanes.end),
+                );
+                return left.and(right);
+            }
+            for start in lanes.clone().step_by(self.width) {
+                let band = start..lanes.end.min(start + self.width);
+                match self.band(scratch, band.clone()) {
+                    Err(Error::Fault(_)) => self.search(scratch, band),
+                    other => other,
+                }?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Only a lane on its own meets its faults in order.
+    #[cold]
+    unsafe fn search(&self, scratch: &Scratch, band: Range<usize>) -> Result<(), Error> {
+        for lane in band.filter(|&lane| !self.lowest.precedes(self.position(lane, 0))) {
+            // SAFETY: the lane is part of the band.
+            match unsafe { self.band(scratch, lane..lane + 1) } {
+                Err(Error::Fault(fault)) => self.lowest.offer(fault.element().unwrap_or(0), fault),
+                other => other?,
+            }
+        }
+        Ok(())
+    }
+
+    unsafe fn band(&self, scratch: &Scratch, band: Range<usize>) -> Result<(), Error> {
+        let (job, len, totals) = (self.job, self.lanes.len(), scratch.row(0));
+        // SAFETY: `tree` fills the row, and the plan keeps each slab inside it and the output.
+        unsafe {
+            self.tree(scratch, band.clone(), 0..len, totals)?;
+            for slab in self.lanes.kept.slabs(band.clone()) {
+                let from = shape::row_major_strides(&slab.shape);
+                let to: Strides = slab.strides(self.lanes.kept.position()).collect();
+                let totals = self.values(Extent::Axes(&slab.shape, &from), totals);
+                let output = Raw { extent: Extent::Axes(&slab.shape, &to), ..job.output };
+                let inputs = [job.seed, totals.moved((slab.start - band.start) as isize)];
+                let output = output.moved(slab.offset(self.lanes.kept.position()));
+                map(job.finish, &inputs, output).map_err(|it| self.at(it, band.start, len))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes the total of `part` of each lane to `totals`.
+    unsafe fn tree(
+        &self,
+        scratch: &Scratch,
+        band: Range<usize>,
+        part: Range<usize>,
+        totals: *mut u8,
+    ) -> Result<(), Error> {
+        let locate = |error| self.at(error, band.start, part.end);
+        // SAFETY: the halves are parts of `part`. Their rows are below the caller's, as they are lower.
+        unsafe {
+            if part.len() <= self.depth {
+                match self.tile(scratch, band.clone(), part.clone(), totals) {
+                    // A tile goes level by level, so its halves must tell which fault is first.
+                    Err(Error::Fault(_)) if band.len() == 1 && part.len() > 1 => {}
+                    outcome => return outcome.map_err(locate),
+                }
+            }
+            let height = height(part.len());
+            let middle = part.start + (1 << (height - 1));
+            let half = |own: &Scratch, part, side: usize| {
+                self.tree(own, band.clone(), part, scratch.row(2 * height + side))
+            };
+            if band.len() * part.len() > self.grain {
+                let (left, right) = rayon::join(
+                    || half(scratch, part.start..middle, 0),
+                    || half(&self.scratch()?, middle..part.end, 1),
+                );
+                left.and(right)?;
+            } else {
+                half(scratch, part.start..middle, 0)?;
+                half(scratch, middle..part.end, 1)?;
+            }
+            let rows = [scratch.row(2 * height), scratch.row(2 * height + 1), totals];
+            apply(self.job.operator.zip, &rows, band.len()).map_err(locate)
+        }
+    }
+
+    /// Like [`tree`](Self::tree), for a part that fits in scratch.
+    unsafe fn tile(
+        &self,
+        scratch: &Scratch,
+        band: Range<usize>,
+        part: Range<usize>,
+        totals: *mut u8,
+    ) -> Result<(), Error> {
+        let (size, width, len) = (self.size(), band.len(), part.len());
+        // SAFETY: the tile has `len` values of each lane, whose halves fit in the other two tiles.
+        unsafe {
+            let (first, pitch) = self.load(scratch, band, part)?;
+            if self.across {
+                return self.halve(scratch, (first, pitch), len, width, totals);
+            }
+            (0..width).try_for_each(|lane| {
+                let values = (first.offset(lane as isize * pitch), size as isize);
+                self.halve(scratch, values, len, 1, totals.add(lane * size))
+            })
+        }
+    }
+
+    /// Combines `rows` rows of `width` values, which lie `pitch` bytes apart, into one.
+    unsafe fn halve(
+        &self,
+        scratch: &Scratch,
+        (mut from, mut pitch): (*mut u8, isize),
+        mut rows: usize,
+        width: usize,
+        totals: *mut u8,
+    ) -> Result<(), Error> {
+        let bytes = width * self.size();
+        let (mut to, mut spare) = (scratch.tile(1), scratch.tile(2));
+        // SAFETY: each level reads the rows of the last, and writes half as many to another tile.
+        unsafe {
+            while rows > 1 {
+                let row = |number: usize| from.offset(number as isize * pitch);
+                if pitch == self.size() as isize && width == 1 {
+                    apply(self.job.pairs, &[from, to], rows / 2)?;
+                } else {
+                    for pair in 0..rows / 2 {
+                        let pointers = [row(2 * pair), row(2 * pair + 1), to.add(pair * bytes)];
+                        apply(self.job.operator.zip, &pointers, width)?;
+                    }
+                }
+                if rows % 2 == 1 {
+                    to.add(rows / 2 * bytes).copy_from_nonoverlapping(row(rows - 1), bytes);
+                }
+                (from, pitch, rows) = (to, bytes as isize, rows.div_ceil(2));
+                (to, spare) = (spare, to);
+            }
+            totals.copy_from_nonoverlapping(from, bytes);
+        }
+        Ok(())
+    }
+
+    /// The tile's first value, and the bytes from one of its contiguous rows to the next.
+    unsafe fn load(
+        &self,
+        scratch: &Scratch,
+        band: Range<usize>,
+        part: Range<usize>,
+    ) -> Result<(*mut u8, isize), Error> {
+        let (job, size) = (self.job, self.size() as isize);
+        let (width, len) = (band.len() as isize, part.len() as isize);
+        let (lane_step, index_step) = if self.across { (1, width) } else { (len, 1) };
+        for lanes in self.lanes.kept.slabs(band.clone()) {
+            for indices in self.lanes.along.slabs(part.clone()) {
+                let shape: Shape = lanes.shape.iter().chain(&indices.shape).copied().collect();
+                let strides = |it| lanes.strides(it).chain(indices.strides(it)).collect();
+                let strides: SmallVec<[Strides; 4]> = (0..job.inputs.len()).map(strides).collect();
+                let input = |it: usize| {
+                    Raw { extent: Extent::Axes(&shape, &strides[it]), ..job.inputs[it] }
+                        .moved(lanes.offset(it) + indices.offset(it))
+                };
+                let inputs: SmallVec<[Raw; 4]> = (0..job.inputs.len()).map(input).collect();
+
+                if let (Body::Copy, Place::Host(_)) = (job.body, inputs[0].place)
+                    && shape[..] == [band.len(), part.len()]
+                    && let [outer, inner] = if self.across { [1, 0] } else { [0, 1] }
+                    && strides[0][inner] == 1
+                {
+                    return Ok((address(&inputs[0], 0), strides[0][outer] * size));
+                }
+                let scaled =
+                    |shape, by| shape::row_major_strides(shape).into_iter().map(move |it| it * by);
+                let to: Strides = scaled(&lanes.shape, lane_step)
+                    .chain(scaled(&indices.shape, index_step))
+                    .collect();
+                let offset = (lanes.start - band.start) as isize * lane_step
+                    + (indices.start - part.start) as isize * index_step;
+                let output = self.values(Extent::Axes(&shape, &to), scratch.tile(0)).moved(offset);
+                // SAFETY: the slabs lie inside the inputs and inside the tile.
+                unsafe { map(job.body, &inputs, output) }?;
+            }
+        }
+        Ok((scratch.tile(0), lane_step.max(index_step) * size))
+    }
+
+    fn values<'a>(&self, extent: Extent<'a>, first: *mut u8) -> Raw<'a> {
+        Raw { extent, element: self.job.operator.value, place: Place::Host(first), home: None }
+    }
+
+    fn position(&self, lane: usize, index: usize) -> usize {
+        let (Lanes { kept, along, .. }, position) = (&self.lanes, self.lanes.position());
+        (kept.offset(position, lane) + along.offset(position, index)) as usize
+    }
+
+    /// Gives a fault the position of the element before `end`.
+    fn at(&self, error: Error, lane: usize, end: usize) -> Error {
+        match error {
+            Error::Fault(fault) => fault.at_element(self.position(lane, end - 1)).into(),
+            other => other,
+        }
+    }
+}
+
+/// The number of levels in the tree of `len` elements.
+fn height(len: usize) -> usize {
+    len.next_power_of_two().ilog2() as usize
+}
+
+/// # Safety
+///
+/// As for [`Loop`], with `len` elements.
+pub(super) unsafe fn apply(
+    inner_loop: Loop,
+    pointers: &[*mut u8],
+    len: usize,
+) -> Result<(), Error> {
+    // SAFETY: the contract is the same.
+    unsafe { inner_loop(pointers, 0..len) }.map_err(|(_, fault)| fault.into())
+}
+
+/// # Safety
+///
+/// The operands make a valid job on the host.
+unsafe fn map(body: Body, inputs: &[Raw], output: Raw) -> Result<(), Error> {
+    let (shape, outputs) = (output.shape(), &[output]);
+    let job = Job { body, shape, inputs, outputs, in_place: false, fresh: false };
+    // SAFETY: the contract is the same.
+    unsafe { super::run(&job, Threads::Caller) }
+}

@@ -1,0 +1,156 @@
+//! Scans on the CPU, in place in the output.
+//!
+//! On the way up, each level combines the totals of neighbouring stretches into the last element of
+//! the later one. On the way down, each level completes the elements halfway between those that are
+//! complete. A level is an ordinary job over strided views, and the low levels go tile by tile.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::reduce::apply;
+use super::worker::{LowestFault, address};
+use super::{Threads, WORK_PER_THREAD};
+use crate::Error;
+use crate::host_memory::HostBlock;
+use crate::job::{Job, Raw};
+use crate::plan::Extent;
+use crate::reduce::job::Scan;
+
+const TILE_BYTES: usize = 128 << 10;
+/// Of the neighbouring lanes in a tile.
+const ROW_BYTES: usize = 4 << 10;
+
+/// # Safety
+///
+/// The scan is valid, and none of its operands is on a GPU.
+pub(crate) unsafe fn scan(job: &Scan, threads: Threads) -> Result<(), Error> {
+    let (before, after) = job.output.shape().split_at(job.axis);
+    let shape = [before.iter().product(), after[0], after[1..].iter().product()];
+    let (levels, copy) = (Levels { job, shape }, Job::copy(&job.input, &job.output));
+    // SAFETY: the scan is valid, and each copy initialises the output.
+    unsafe {
+        super::run(&copy, threads)?;
+        match levels.all(threads) {
+            Err(Error::Fault(_)) => super::run(&copy, threads).and_then(|()| levels.in_order()),
+            outcome => outcome,
+        }
+    }
+}
+
+/// The output with three axes, of which the middle one is scanned.
+struct Levels<'a> {
+    job: &'a Scan<'a>,
+    shape: [usize; 3],
+}
+
+// SAFETY: the elements are `Send + Sync`, and a tile writes only elements that no other tile uses.
+unsafe impl Sync for Levels<'_> {}
+
+type Region = [Range<usize>; 3];
+
+/// Every method needs a valid scan whose output is initialised.
+impl Levels<'_> {
+    unsafe fn all(&self, threads: Threads) -> Result<(), Error> {
+        let (shape, size) = (self.shape, self.job.operator.value.size().max(1));
+        let area = (TILE_BYTES / size).max(2);
+        let width = shape[2].min(ROW_BYTES.div_ceil(size));
+        let depth = 1 << (area / width).max(2).ilog2();
+        let sides = [(area / (width * shape[1])).max(1), depth, width];
+        let counts = [0, 1, 2].map(|axis| shape[axis].div_ceil(sides[axis]));
+        let tile = |number: usize| {
+            let at = [
+                number / counts[2] / counts[1],
+                number / counts[2] % counts[1],
+                number % counts[2],
+            ];
+            [0, 1, 2].map(|it| at[it] * sides[it]..shape[it].min((at[it] + 1) * sides[it]))
+        };
+        let work = shape.iter().product::<usize>().saturating_mul(self.job.operator.cost());
+        let each_tile = |run: &(dyn Fn(Region) -> Result<(), Error> + Sync)| {
+            let mut tiles = 0..counts.iter().product();
+            match threads {
+                Threads::Pool if work > WORK_PER_THREAD => {
+                    tiles.into_par_iter().try_for_each(|it| run(tile(it)))
+                }
+                _ => tiles.try_for_each(|it| run(tile(it))),
+            }
+        };
+
+        let spans = (0..shape[1].ilog2()).map(|level| 1 << level);
+        let low = || spans.clone().filter(|&span| span < depth);
+        let high = || spans.clone().filter(|&span| span >= depth);
+        let whole = shape.map(|len| 0..len);
+        // SAFETY: a tile's levels read only the tile, and on the way down the complete element
+        // before it, which no low level writes.
+        unsafe {
+            each_tile(&|tile| low().try_for_each(|it| self.level(&tile, it, 2, Threads::Caller)))?;
+            high().try_for_each(|it| self.level(&whole, it, 2, threads))?;
+            high().rev().try_for_each(|it| self.level(&whole, it, 3, threads))?;
+            each_tile(&|tile| {
+                low().rev().try_for_each(|it| self.level(&tile, it, 3, Threads::Caller))
+            })
+        }
+    }
+
+    /// Combines the element that ends each lane's `first` stretch of `span`, and those that end every
+    /// second stretch after it, with the elements that end the stretches before them.
+    unsafe fn level(
+        &self,
+        [outer, along, inner]: &Region,
+        span: usize,
+        first: usize,
+        threads: Threads,
+    ) -> Result<(), Error> {
+        let (lowest, step) = (first * span - 1, 2 * span);
+        let start = lowest + along.start.saturating_sub(lowest).next_multiple_of(step);
+        let shape = [outer.len(), along.end.saturating_sub(start).div_ceil(step), inner.len()];
+        if shape[1] == 0 {
+            return Ok(());
+        }
+        let [_, len, row] = self.shape;
+        let strides = [len * row, step * row, 1].map(|it| it as isize);
+        let first = (outer.start * len + start) * row + inner.start;
+        let later =
+            Raw { extent: Extent::Axes(&shape, &strides), ..self.job.output }.moved(first as isize);
+        let inputs = [later, later.moved(-((span * row) as isize))];
+        let (body, outputs) = (self.job.swapped, &inputs[..1]);
+        let job =
+            Job { body, shape: &shape, inputs: &inputs, outputs, in_place: true, fresh: false };
+        // SAFETY: both views lie inside the output, and share no element.
+        unsafe { super::run(&job, threads) }
+    }
+
+    /// The same combinations one at a time, in the order of their positions, to find the first fault.
+    #[cold]
+    unsafe fn in_order(&self) -> Result<(), Error> {
+        let ([outer, len, row], operator) = (self.shape, self.job.operator);
+        let (size, lowest) = (operator.value.size(), LowestFault::new());
+        // The total of the latest stretch of each power of two.
+        let totals = HostBlock::uninit(operator.value, usize::BITS as usize)?;
+        let total = |level: u32| totals.start().wrapping_add(level as usize * size);
+        let spare = total(usize::BITS - 1);
+        for lane in 0..outer * row {
+            let position = |index: usize| (lane / row * len + index) * row + lane % row;
+            let element = |index| address(&self.job.output, position(index) as isize);
+            for index in (0..len).take_while(|&index| !lowest.precedes(position(index))) {
+                let (own, height) = (element(index), index.trailing_ones());
+                // SAFETY: the lower totals and the earlier elements have been written.
+                let outcome = unsafe {
+                    let extend = |earlier| {
+                        apply(operator.zip, &[earlier, own, spare], 1)
+                            .map(|()| own.copy_from_nonoverlapping(spare, size))
+                    };
+                    (0..height).map(total).try_for_each(extend).and_then(|()| {
+                        total(height).copy_from_nonoverlapping(own, size);
+                        index.checked_sub(1 << height).map(element).map_or(Ok(()), extend)
+                    })
+                };
+                if let Err(Error::Fault(fault)) = outcome {
+                    lowest.offer(position(index), fault);
+                }
+            }
+        }
+        Ok(lowest.into_result()?)
+    }
+}

@@ -1,0 +1,46 @@
+//! Writes a variant's kernel, in the terms of the `.cuh` files.
+
+use super::variant::{DEPTH, Kind, TEAM, Variant, WARP};
+use crate::cuda::map::variant::Access;
+use crate::cuda::map::writer::HEADER as MAP;
+use crate::lang::Program;
+
+const PASS: &str = include_str!("pass.cuh");
+const REDUCE: &str = include_str!("reduce.cuh");
+const SCAN: &str = include_str!("scan.cuh");
+
+/// A complete source file with one kernel, `name`. Its parameters are the pass, the operands in
+/// order, and the report.
+pub(super) fn source(program: &Program, variant: &Variant, name: &str) -> String {
+    let Variant { kind, rank, axis, along, groups, lanes, threads, loads, .. } = *variant;
+    let (entry, value, loops) = (program.entry(), &program.results()[0], program.has_loops());
+    let (inputs, seed) = program.params().split_at(program.params().len() - 1);
+    let inputs = if loads { inputs } else { std::slice::from_ref(value) };
+    let (header, function) = match kind {
+        Kind::Rows => (REDUCE, format!("rows<{TEAM}, {}>", threads / WARP)),
+        Kind::Columns => (REDUCE, format!("columns<{DEPTH}>")),
+        Kind::Totals | Kind::Sweep => (SCAN, format!("scan<{}>", kind == Kind::Totals)),
+    };
+
+    let declare = |(index, (c_type, access)): (usize, (&String, &Access))| match access {
+        Access::Scalar => format!("    map::Scalar<{c_type}> in{index},\n"),
+        _ => format!("    map::{access:?}<{c_type}, {rank}> in{index},\n"),
+    };
+    let operands = inputs.iter().chain(seed).zip(&variant.accesses);
+    let parameters: String = operands.enumerate().map(declare).collect();
+    let last_first = [inputs.len()].into_iter().chain(0..inputs.len());
+    let arguments: String = last_first.map(|index| format!(", in{index}")).collect();
+    let index = if variant.wide { "map::Word" } else { "unsigned" };
+    program.source(&format!(
+        r#"{MAP}
+{PASS}
+{header}
+extern "C" __global__ void __launch_bounds__({threads}) {name}(
+    reduce::Pass<{entry}, {value}, {index}, {rank}, {axis}, {along}, {groups}, {lanes}, {loads}, {loops}> pass,
+{parameters}    rs::Report* report
+) {{
+    reduce::{function}(pass, report{arguments});
+}}
+"#
+    ))
+}

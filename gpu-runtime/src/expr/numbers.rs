@@ -1,0 +1,162 @@
+//! The kinds of element that generic code can ask for.
+
+use num_complex::Complex;
+
+use crate::DeviceType;
+use crate::lang::Callee;
+use crate::lang::twin::{Binary, Compare, FloatMaths, FloatMethods, Unary, op};
+
+/// An element with `+`, `-`, `*` and `/`: an integer, a float or a `Complex`.
+pub trait Number:
+    Default
+    + Cast<<Self as Number>::Mean>
+    + Binary<op::Add, Self, Output = Self, Callee: Callee>
+    + Binary<op::Sub, Self, Output = Self, Callee: Callee>
+    + Binary<op::Mul, Self, Output = Self, Callee: Callee>
+    + Binary<op::Div, Self, Output = Self, Callee: Callee>
+    + Compare<op::Eq, Self, Callee: Callee>
+    + Unit
+{
+    /// The type of a mean: `f64` for an integer, `f32` for `f16`, and otherwise `Self`.
+    type Mean: Fractional;
+}
+
+/// An element with an order: `bool`, an integer or a float.
+pub trait Ordered:
+    DeviceType
+    + PartialOrd
+    + Compare<op::Lt, Self, Callee: Callee>
+    + Compare<op::Le, Self, Callee: Callee>
+    + Compare<op::Gt, Self, Callee: Callee>
+    + Compare<op::Ge, Self, Callee: Callee>
+    + Cast<Self>
+{
+}
+
+/// `f32` or `f64`.
+pub trait Float:
+    Fractional<Real = Self>
+    + Number<Mean = Self>
+    + Ordered
+    + Unary<op::Neg, Output = Self, Callee: Callee>
+    + FloatMethods
+    + FloatMaths
+    + ndarray::NdFloat
+{
+}
+
+/// An element that `cast` can convert to `U`.
+///
+/// Integers and floats convert to each other as with `as`, `bool` becomes 0 or 1, a float becomes
+/// its `Complex`, and `f16` converts to `f32` and `f64` and from `f32`.
+#[diagnostic::on_unimplemented(message = "elements of type `{Self}` cannot be cast to `{U}`")]
+pub trait Cast<U>: DeviceType + Convert<U> {}
+
+/// Seals [`Cast`].
+pub trait Convert<U> {
+    fn convert(self) -> U;
+
+    /// The same in C, for a `value` and the type `to`.
+    fn spell(to: &str, value: &str) -> String;
+}
+
+/// Seals [`Number`].
+pub trait Unit {
+    const ONE: Self;
+}
+
+/// A number that can be divided by a count.
+pub trait Fractional: Number {
+    type Real: DeviceType;
+
+    fn count(count: usize) -> Self::Real;
+
+    fn share(self, count: Self::Real) -> Self;
+}
+
+macro_rules! casts {
+    ($from:ty => [$($to:ty),*], $function:literal, |$x:ident| $value:expr) => {$(
+        impl Cast<$to> for $from {}
+        impl Convert<$to> for $from {
+            #[inline(always)]
+            #[allow(clippy::unnecessary_cast, clippy::useless_conversion)]
+            fn convert(self) -> $to {
+                let $x = self;
+                $value
+            }
+
+            #[inline]
+            fn spell(to: &str, value: &str) -> String {
+                spell($function, to, value)
+            }
+        }
+    )*};
+}
+
+/// `{}` in `function` stands for the type.
+fn spell(function: &str, to: &str, value: &str) -> String {
+    format!("{}({value})", function.replace("{}", to))
+}
+
+macro_rules! numbers {
+    ($($t:ty: $mean:ty, $one:expr;)*) => {$(
+        impl Number for $t {
+            type Mean = $mean;
+        }
+
+        impl Unit for $t {
+            const ONE: Self = $one;
+        }
+    )*};
+}
+
+macro_rules! primitives {
+    ($($t:ident: $mean:ty),*) => { primitives!([$($t),*] $($t: $mean),*); };
+    ($all:tt $($t:ident: $mean:ty),*) => {$(
+        numbers!($t: $mean, 1 as $t;);
+        impl Ordered for $t {}
+        casts!($t => $all, "rs::cast<{}>", |x| x as _);
+        casts!(bool => [$t], "{}", |x| x.into());
+    )*};
+}
+primitives!(
+    i8: f64, i16: f64, i32: f64, i64: f64, isize: f64, u8: f64, u16: f64, u32: f64, u64: f64,
+    usize: f64, f32: f32, f64: f64
+);
+
+impl Ordered for bool {}
+casts!(bool => [bool], "", |x| x);
+
+macro_rules! floats {
+    ($($t:ty)*) => {$(
+        impl Float for $t {}
+        numbers!(Complex<$t>: Self, Self::ONE;);
+        casts!($t => [Complex<$t>], "rs::from<{}>", |x| x.into());
+        casts!(Complex<$t> => [Complex<$t>], "", |x| x);
+        floats!($t: $t, Complex<$t>);
+    )*};
+    ($real:ty: $($t:ty),*) => {$(
+        impl Fractional for $t {
+            type Real = $real;
+
+            fn count(count: usize) -> $real {
+                count as $real
+            }
+
+            #[inline(always)]
+            fn share(self, count: $real) -> Self {
+                self / count
+            }
+        }
+    )*};
+}
+floats!(f32 f64);
+
+#[cfg(feature = "f16")]
+const _: () = {
+    use half::f16;
+    numbers!(f16: f32, Self::ONE;);
+    impl Ordered for f16 {}
+    casts!(f16 => [f16, f32, f64], "{}", |x| x.into());
+    casts!(f32 => [f16], "rs::from_f32", |x| f16::from_f32(x));
+};

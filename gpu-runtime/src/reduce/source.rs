@@ -1,0 +1,51 @@
+//! The CUDA C of reductions and expressions as text, for tests. None of this needs CUDA.
+
+use std::alloc::Layout;
+use std::panic::Location;
+
+use super::operations::{ArgRecipe, ExtremeRecipe, MeanRecipe};
+use super::recipe::Recipe;
+use crate::DeviceType;
+use crate::Error;
+use crate::cuda;
+use crate::expr::formula::Formula;
+use crate::expr::operation::Maximum;
+use crate::expr::term::{self, Term};
+use crate::expr::{Number, Ordered};
+use crate::lang::twin::op;
+use crate::reduce::recipe::Combines;
+
+/// Kernels by the name of their layout.
+pub type Sources = Result<Vec<(&'static str, String)>, Error>;
+
+fn layouts<T>(values: &impl Term<T>) -> Vec<Layout> {
+    term::leaves(values).iter().map(|it| it.element).collect()
+}
+
+/// The kernels that evaluate `values`.
+pub fn expression_kernels<T, V: Term<T>>(values: &V) -> Sources {
+    let (body, results) = (V::Formula::body(Location::caller())?, [Layout::new::<T>()]);
+    Ok(cuda::map::samples::sources(body, (&layouts(values), &results), "map_kernel").collect())
+}
+
+/// The kernels that reduce and scan `values` with `Op`.
+pub fn reduction_kernels<Op: Combines<T>, T: DeviceType, V: Term<T>>(values: &V) -> Sources {
+    let operator = Recipe::<V::Formula, Op, T, Op>::operator(Location::caller())?;
+    Ok(cuda::reduce::samples::sources(&operator, &layouts(values), !V::Formula::IS_LEAF))
+}
+
+/// The kernels of `sum`, `mean`, `max` and `argmax`.
+pub fn built_in_kernels<T: Number + Ordered, V: Term<T>>(values: &V) -> Sources {
+    let (caller, inputs) = (Location::caller(), layouts(values));
+    let indexed = [&inputs[..], &[Layout::new::<usize>()]].concat();
+    let others = [
+        (MeanRecipe::<V::Formula, T::Mean>::operator(caller)?, &inputs),
+        (ExtremeRecipe::<V::Formula, Maximum>::operator(caller)?, &inputs),
+        (ArgRecipe::<V::Formula, true>::operator(caller)?, &indexed),
+    ];
+    let mut all = reduction_kernels::<op::Add, T, V>(values)?;
+    for (operator, inputs) in others {
+        all.extend(cuda::reduce::samples::sources(&operator, inputs, true));
+    }
+    Ok(all)
+}
