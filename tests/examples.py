@@ -3,6 +3,7 @@
 Usage: examples.py FOLDER_OF_EXAMPLES TARGET...
 """
 
+import math
 import struct
 import subprocess
 import sys
@@ -10,6 +11,8 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
 
 
 def run(*command: str | Path, succeeds: bool = True) -> str:
@@ -48,11 +51,139 @@ def check_mandel(mandel: Path, scratch: Path, targets: list[str]) -> None:
     assert struct.unpack(">4sII", image.read_bytes()[12:24]) == (b"IHDR", 301, 200)
 
 
+def check_doctor(doctor: Path, targets: list[str]) -> None:
+    report = run(doctor)
+    assert all(f"works on {target}" in report for target in targets), report
+    assert "PROBLEM: the gpu target is unavailable" in run(
+        doctor, "--target", "gpu:99", succeeds=False
+    )
+
+
+def check_raw_cuda(raw_cuda: Path, targets: list[str]) -> None:
+    assert "runs only on a GPU" in run(raw_cuda, "--target", "cpu", succeeds=False)
+    if "gpu" in targets:
+        assert "the result is right" in run(raw_cuda, "--rows", "33", "--columns", "1001")
+
+
+def check_black_scholes(black_scholes: Path, scratch: Path, targets: list[str]) -> None:
+    source, result = scratch / "options.npy", scratch / "prices.npy"
+    options = np.random.default_rng(2).uniform((5, 1, 0.25), (30, 100, 10), (1000, 3))
+    cdf = np.vectorize(lambda x: math.erfc(-x / math.sqrt(2)) / 2)
+    for table in (options, np.asfortranarray(options, "float32")):
+        np.save(source, table)
+        spot, strike, years = table.astype("float64").T
+        d1 = (np.log(spot / strike) + (0.05 + 0.3**2 / 2) * years) / (0.3 * np.sqrt(years))
+        owed = strike * np.exp(-0.05 * years)
+        call = spot * cdf(d1) - owed * cdf(d1 - 0.3 * np.sqrt(years))
+        results = set()
+        for target in targets:
+            report = run(
+                black_scholes, source, "--rate", "0.05", "--target", target, "--output", result
+            )
+            assert "call 4.76, put 0.81" in report
+            assert float(report.split("parity holds to ")[1].split()[0]) < 1e-14
+            prices = np.load(result)
+            assert np.allclose(prices.T, [call, call - spot + owed], rtol=0, atol=1e-12)
+            results.add(prices.tobytes())
+        assert len(results) == 1, "the targets disagree"
+    assert "priced 1000000 options" in run(black_scholes)
+
+    np.save(source, options[:, :2])
+    assert f"{source}: its shape is (1000, 2)" in run(black_scholes, source, succeeds=False)
+    np.save(source, options * [1, 1, 0])
+    assert "must be positive" in run(black_scholes, source, succeeds=False)
+
+
+def reddened(frames: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    grey = (frames @ np.array([9798, 19235, 3735]) + 16384) >> 15
+    changed = abs(np.diff(grey, axis=0, prepend=grey[:1])) > 25
+    padded = np.pad(changed, ((0, 0), (1, 1), (1, 1)), constant_values=True)
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), axis=(1, 2))
+    moved = np.asarray(windows.all(axis=(3, 4)))
+    assert 0.05 < moved[1:].mean() < 0.95
+    result = frames.copy()
+    result[moved, 0] = 255
+    return result
+
+
+def blocks(channels: int) -> NDArray[np.uint8]:
+    """Three frames of an odd size, made of random blocks."""
+    coarse = np.random.default_rng(3).integers(0, 256, (3, 5, 7, channels), "uint8")
+    return coarse.repeat(6, 1).repeat(6, 2)[:, :29, :41]
+
+
+def check_motion_in_pictures(detect: Path, scratch: Path, targets: list[str]) -> None:
+    folder, paths = scratch / "motion", [scratch / f"frame{it}.png" for it in range(3)]
+    colour, grey = blocks(4), blocks(1)[..., 0]
+    as_grey = np.stack([grey] * 3, -1)
+    for frames, rgb in (
+        (colour, colour[..., :3]),
+        (grey, as_grey),
+        (grey.astype("uint16") * 257, as_grey),
+    ):
+        for frame, path in zip(frames, paths, strict=True):
+            Image.fromarray(frame).save(path)
+        for target in targets:
+            report = run(detect, *paths, "--target", target, "--output", folder)
+            assert f"3 frames of 41 x 29 on {target}" in report
+            found = np.stack([np.array(Image.open(it)) for it in sorted(folder.iterdir())])
+            assert np.array_equal(found, reddened(rgb))
+
+    photo = scratch / "frame.jpg"
+    Image.fromarray(grey[0]).save(photo, quality=100)
+    run(detect, photo, "--output", folder)
+    assert abs(np.array(Image.open(folder / "motion-0000.png"), int) - as_grey[0]).max() <= 2
+    assert "30 frames of 640 x 360" in run(detect, "--output", folder)
+
+    Image.fromarray(grey[0, :9]).save(paths[1])
+    report = run(detect, *paths, "--output", folder, succeeds=False)
+    assert f"{paths[1]} is 41 x 9, but the first frame is 41 x 29" in report
+    for path in (paths[0], photo):
+        path.write_bytes(path.read_bytes()[:-60])
+        assert f"{path}: " in run(detect, path, "--output", folder, succeeds=False)
+
+
+def check_motion_in_video(detect: Path, scratch: Path, targets: list[str]) -> None:
+    # Rows are Y, U and V, for limited range.
+    matrix = np.array([[65.481, 128.553, 24.966], [-37.797, -74.203, 112], [112, -93.786, -18.214]])
+    matrix, offset = matrix / 255, np.array([16, 128, 128])
+    yuv = np.rint(blocks(3) @ matrix.T + offset).astype("uint8")
+    rgb = np.rint((yuv - offset) @ np.linalg.inv(matrix).T).clip(0, 255).astype("uint8")
+    expected = (reddened(rgb) @ matrix.T + offset).transpose(0, 3, 1, 2)
+
+    video = b"YUV4MPEG2 W41 H29 F25:1 C420jpeg\n" + b"".join(
+        b"FRAME\n" + it[..., 0].tobytes() + it[::2, ::2, 1:].transpose(2, 0, 1).tobytes()
+        for it in yuv
+    )
+    results = set()
+    for target in targets:
+        command: list[str | Path] = [detect, "-", "--target", target, "--output", "-"]
+        output = subprocess.run(command, input=video, capture_output=True, check=True).stdout
+        header, body = output.split(b"\n", 1)
+        assert header == b"YUV4MPEG2 W41 H29 F25:1 C444"
+        planes = np.frombuffer(body, "uint8").reshape(3, -1)[:, len("FRAME\n") :]
+        assert abs(planes.reshape(expected.shape) - expected).max() < 1
+        results.add(output)
+    assert len(results) == 1, "the targets disagree"
+
+    source = scratch / "cut.y4m"
+    source.write_bytes(video[:-1])
+    report = run(detect, source, "--output", scratch / "out.y4m", succeeds=False)
+    assert f"{source}: frame 3: it is cut short" in report
+    assert "overwrite the input" in run(detect, source, "--output", source, succeeds=False)
+
+
 def main() -> None:
     folder, *targets = sys.argv[1:]
     with tempfile.TemporaryDirectory() as scratch:
         check_sinc(Path(folder, "sinc").resolve(), Path(scratch), targets)
         check_mandel(Path(folder, "mandel").resolve(), Path(scratch), targets)
+        check_doctor(Path(folder, "doctor").resolve(), targets)
+        check_raw_cuda(Path(folder, "raw_cuda").resolve(), targets)
+        check_black_scholes(Path(folder, "black_scholes").resolve(), Path(scratch), targets)
+        detect = Path(folder, "motion_detection").resolve()
+        check_motion_in_pictures(detect, Path(scratch), targets)
+        check_motion_in_video(detect, Path(scratch), targets)
     print(f"the examples work, with identical results on {', '.join(targets)}")
 
 

@@ -1,0 +1,83 @@
+//! Marks what moves in a video or a series of pictures.
+//!
+//! `cargo run --release --example motion_detection -- --help`
+
+mod detector;
+mod pictures;
+mod video;
+
+use std::error::Error;
+use std::io::{IsTerminal, stderr};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use clap::Parser;
+use gpu_runtime::Target;
+
+use detector::{Detector, Frame};
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+/// Frames that are read one at a time, and written again in the same form.
+trait Footage {
+    fn read(&mut self, target: Target) -> Result<Option<Frame>>;
+    fn write(&mut self, frame: &Frame) -> Result<()>;
+}
+
+/// Reddens what moves in PNG or JPEG pictures, in a Y4M video, or in a scene of its own.
+///
+/// ffmpeg -i in.mp4 -f yuv4mpegpipe - | motion_detection - --output - | ffmpeg -i - out.mp4
+#[derive(Parser)]
+struct Options {
+    /// Pictures in order, or one .y4m file, or - for a Y4M video on standard input
+    inputs: Vec<PathBuf>,
+    /// cpu, parallel, gpu or auto [default: GPU_RUNTIME_TARGET, else auto]
+    #[arg(long)]
+    target: Option<Target>,
+    /// A folder for pictures, or a file or - for a video [default: motion, or motion.y4m]
+    #[arg(long)]
+    output: Option<PathBuf>,
+    /// A grey level has changed if it differs by more than this
+    #[arg(long, default_value_t = 25)]
+    threshold: u8,
+}
+
+fn main() -> ExitCode {
+    run(Options::parse())
+        .inspect_err(|error| eprintln!("error: {error}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn run(Options { inputs, target, output, threshold }: Options) -> Result<()> {
+    let target = target.map_or_else(Target::current, Ok)?;
+    let is_video = matches!(&inputs[..], [only] if video::is_video(only));
+    let output = output.unwrap_or(if is_video { "motion.y4m" } else { "motion" }.into());
+    let footage: &mut dyn Footage = match is_video {
+        true => &mut video::Video::open(&inputs[0], &output)?,
+        false => &mut pictures::Pictures::new(inputs, &output)?,
+    };
+
+    let mut frame = footage.read(target)?.ok_or("there are no frames")?;
+    let mut detector = Detector::new(&frame, threshold)?;
+    detector.mark(&mut frame)?;
+    footage.write(&frame)?;
+    // The first frame is not timed, since on a GPU it compiles the kernels.
+    let (start, mut timed) = (Instant::now(), 0);
+    while let Some(mut frame) = footage.read(target)? {
+        detector.mark(&mut frame)?;
+        footage.write(&frame)?;
+        timed += 1;
+        if timed % 25 == 0 && stderr().is_terminal() {
+            eprint!("frame {timed}\r");
+        }
+    }
+    let ((height, width), rate) = (frame.dim(), f64::from(timed) / start.elapsed().as_secs_f64());
+    eprintln!(
+        "{} frames of {width} x {height} on {}, {rate:.0} a second with reading and writing; wrote {}",
+        timed + 1,
+        frame.target(),
+        output.display(),
+    );
+    Ok(())
+}
