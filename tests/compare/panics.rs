@@ -54,7 +54,10 @@ impl Panic {
             }
             FaultKind::Panic | FaultKind::Unwrap => same_text,
             FaultKind::Assertion => {
-                same_text || fault.message().contains("..") && self.message.starts_with("assertion")
+                // rustc lays a condition out afresh, and adds commas as it does.
+                let unspaced = |text: &str| text.replace([' ', '\n', ','], "");
+                unspaced(&self.message) == unspaced(fault.message())
+                    || fault.message().contains("..") && self.message.starts_with("assertion")
             }
             FaultKind::Overflow => self.message.contains("overflow"),
             FaultKind::DivisionByZero => self.message.contains("zero"),

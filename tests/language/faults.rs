@@ -3,7 +3,7 @@
 use gpu_runtime::prelude::*;
 use gpu_runtime::{Error, Fault, FaultKind};
 
-use crate::compare::{printed_on_host, subjects, with_ops};
+use crate::compare::{Oracle, Subject, edges, printed_on_host, subjects, with_ops};
 use crate::support::{self, Outcome, Suite, assert_mentions, cases};
 
 subjects! {
@@ -140,7 +140,25 @@ fn a_hidden_helper_is_an_error(_: Target) -> Outcome {
 
 const PRINTED: &str = "x = 0.2, 100% true\nx = -1.0, 100% false\n";
 
+/// Rust reports a range or a view's index at its bracket, and a plain index where its array starts.
+#[vectorize]
+#[rustfmt::skip]
+fn indexes_over_lines((op, i): (u8, usize)) -> u8 {
+    let rows = [[1, 2], [3, 4]];
+    match op % 3 {
+        0 => rows[0]
+            [i],
+        1 => rows[0]
+            [i..].len() as u8,
+        _ => ArrayView2::from(&rows)
+            [[0, i]],
+    }
+}
+
 pub fn others(suite: &mut Suite) {
+    Subject::new::<indexes_over_lines>(indexes_over_lines, edges)
+        .against(Oracle::PlainWithLines)
+        .register(suite, concat!(module_path!(), "::indexes_over_lines"));
     cases!(suite.each_target: names_its_line_and_then_recovers, names_the_helper_and_the_lowest_index);
     cases!(suite.each_target: never_hangs, casts_and_quotients, a_hidden_helper_is_an_error);
     suite.child("prints", || Ok(chatty::map(&[0.25, -1.0][..]).map(drop)?));

@@ -167,6 +167,11 @@ impl Lowerer<'_> {
             E::Cast(cast) => self.cast(cast),
             E::Field(field) => Kind::Field(self.sub(&field.base), field.member.clone()),
             E::Index(index) => {
+                // Rust reports an overloaded index at its bracket, and these are never built in.
+                let span = match bare(&index.index) {
+                    E::Range(_) | E::Array(_) | E::Tuple(_) => index.bracket_token.span.open(),
+                    _ => span,
+                };
                 let (base, index) = (self.borrowed(&index.expr).into(), self.sub(&index.index));
                 Kind::Index { base, index, call: self.call(span), mutable: false }
             }

@@ -219,7 +219,7 @@ const CONTROL: Templates = &[
 const CLOSURES: Templates = &[
     "~[{ let call = |@A: #A| ~($T~); if $B { call($A) } else { call($A) } }~)",
     "{ let call = move |@A: #A| ~<$T~); { ~($;~) } call($A) }",
-    "{ let mut call = |@I| -> #T { ~{$; $T~) }; call(x.#I); call(?i) }",
+    "{ let mut call = |@I: #I| -> #T { ~{$; $T~) }; call(x.#I); call(?i) }",
     "(|@A: #A, @I: #I| ~[$T~))(~[$A, $i~))",
     "$P.map_or($T, |@A| ~{$t~))",
     "$O.unwrap_or_else(|| ~{$t~))",
@@ -287,7 +287,7 @@ const FLOW: Templates = &[
     "~l for (@Z, @+T) in $L.into_iter().enumerate() { ~($;~) }",
     "~l for @I in 0..?I.clamp(2, 3) { ~(~l for @Z in 0..!Z % 4 { ~(if $B { $>; } $;~) } $;~) }",
     "for @T in $L { ~(if $B { continue; } $; if $B { break; }~) }",
-    "{ let mut turn = 0; ~l while turn < 4 && ~{$B~) { ~(turn += 1; $;~) } }",
+    "{ let mut turn = 0; ~l while { turn += 1; turn < 5 } && ~{$B~) { ~($;~) } }",
     "{ let mut rest = 0..$Z % 4; ~l while let Some(@Z) = rest.next() { ~($;~) } }",
     "$L.into_iter().for_each(|@T| { ~{$;~) });",
 ];
