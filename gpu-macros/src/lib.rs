@@ -20,6 +20,7 @@ mod sharing;
 mod tokens;
 mod tree;
 mod twin;
+mod usage;
 mod vectorize;
 
 use proc_macro::TokenStream;

@@ -3,6 +3,8 @@
 //! Operands are evaluated in the order of their fields, and each exactly once, except where a
 //! variant says otherwise. Types and paths stay as syn's, since only rustc can resolve them.
 
+use std::ops::Range;
+
 use proc_macro2::{Span, TokenStream};
 use syn::{Ident, Member, Path, Type};
 
@@ -255,6 +257,8 @@ pub struct Block {
     pub items: TokenStream,
     pub statements: Vec<Statement>,
     pub tail: Option<Sub>,
+    /// The numbers of the holes in each statement. Empty if lowering made the block up.
+    pub holes: Vec<Range<usize>>,
 }
 
 pub enum Statement {

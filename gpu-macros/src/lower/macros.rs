@@ -101,10 +101,8 @@ impl Lowerer<'_> {
                 let holds = self.operand(condition);
                 let mut text = self.text(message)?;
                 if message.is_empty() {
-                    text.format = format!(
-                        "assertion failed: {}",
-                        escape(&condition.to_token_stream().to_string())
-                    );
+                    let written = as_written(call).unwrap_or_else(|| quote!(#condition).to_string());
+                    text.format = format!("assertion failed: {}", escape(&written));
                 }
                 (self.not(holds), text)
             }
@@ -252,4 +250,19 @@ fn arguments(call: &syn::Macro) -> syn::Result<Vec<syn::Expr>> {
         .parse_body_with(Punctuated::<syn::Expr, Token![,]>::parse_terminated)?
         .into_iter()
         .collect())
+}
+
+/// A macro's only argument with the user's spacing, on one line. There is none where comments or
+/// another macro's variables make the source differ from the tokens.
+fn as_written(call: &syn::Macro) -> Option<String> {
+    let source = call.delimiter.span().join().source_text()?;
+    let inside = source.get(1..source.len().checked_sub(1)?)?.trim().trim_end_matches(',');
+    let mut text = String::new();
+    for line in inside.lines().map(str::trim) {
+        let joins = text.ends_with(['(', '[']) || line.starts_with(['.', ')', ']']);
+        text += if joins || text.is_empty() { "" } else { " " };
+        text += line;
+    }
+    let unspaced = |text: &str| text.replace([' ', '\n', ','], "");
+    (unspaced(&text) == unspaced(&call.tokens.to_string())).then_some(text)
 }

@@ -30,10 +30,12 @@ impl Lowerer<'_> {
             let last =
                 block.stmts.iter().rposition(|statement| !matches!(statement, Stmt::Item(_)));
             for (index, statement) in block.stmts.iter().enumerate() {
+                let first_hole = this.holes;
                 let (expr, semicolon) = match statement {
                     Stmt::Item(_) => continue,
                     Stmt::Local(local) => {
                         lowered.statements.push(this.let_statement(local));
+                        lowered.holes.push(first_hole..this.holes);
                         continue;
                     }
                     Stmt::Expr(expr, semicolon) => (this.expr(expr), semicolon),
@@ -49,6 +51,7 @@ impl Lowerer<'_> {
                     lowered.tail = Some(expr.into());
                 } else {
                     lowered.statements.push(Statement::Expr(expr));
+                    lowered.holes.push(first_hole..this.holes);
                 }
             }
             this.notes.extend(has_items.then_some(Note::Close));

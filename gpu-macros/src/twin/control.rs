@@ -27,11 +27,10 @@ impl Emitter<'_> {
         match &expr.kind {
             _ if let Some(region) = self.region(expr) => region,
             Kind::Block(block) => {
-                let statements: Vec<_> =
-                    block.statements.iter().map(|statement| self.statement(statement)).collect();
+                let statements = self.statements(block);
                 let (items, tail) =
                     (&block.items, block.tail.as_ref().map(|tail| self.value(tail)));
-                quote_spanned!(span=> { #items #(#statements)* #tail })
+                quote_spanned!(span=> { #items #statements #tail })
             }
             Kind::If(condition, then, otherwise) => {
                 let (condition, then) = (self.value(condition), self.braced(then));

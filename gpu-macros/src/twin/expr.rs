@@ -70,7 +70,7 @@ impl Emitter<'_> {
             Kind::Binary(op, left, right, call) => {
                 let (a, b, token) =
                     (operand_name("left", left.span), operand_name("right", right.span), &op.token);
-                let (left, right) = (self.value(left), self.value(right));
+                let (left, right) = (self.value(left), self.right(op, left, right));
                 let result = beside(quote!(#a #token #b), "binary", op, quote!(#a, #b), *call);
                 quote_spanned!(span=> match (#left, #right) { (#a, #b) => #result })
             }
@@ -272,7 +272,7 @@ impl Emitter<'_> {
             }
             Order::ScalarsOnly => (quote!(), quote_spanned!(span=> #slot.primitive();)),
         };
-        let (value, place) = (self.value(value), self.reference(place, true));
+        let (value, place) = (self.right(op, place, value), self.reference(place, true));
         let result = beside(quote!(*#a #token #b), "assign", op, quote!(#a, #b), call);
         quote_spanned!(span=> { #before match (#value, #place) { (#b, #a) => #result }; #after })
     }

@@ -5,8 +5,10 @@
 
 mod control;
 mod expr;
+mod parts;
 mod pattern;
 mod place;
+mod slots;
 mod spread;
 
 use std::collections::BTreeSet;
@@ -16,9 +18,6 @@ use quote::{format_ident, quote, quote_spanned};
 
 use crate::tree::{Call, Callee, Function, Hole, Kind, Lambda, LocalId, Note, Site};
 
-/// Each `let` nests a scope in the debug information, and thousands overflow the compiler's stack.
-const SLOTS_PER_LET: usize = 32;
-
 struct Emitter<'a> {
     function: &'a Function,
     /// Variables that the enclosing function or closure declares first.
@@ -27,6 +26,8 @@ struct Emitter<'a> {
     count: usize,
     /// Whether a `let` is being initialised, which may extend the life of what it borrows.
     in_let: bool,
+    slots: slots::Slots,
+    parts: Option<parts::Parts<'a>>,
 }
 
 /// A variable that the user's code cannot see, shown at `span` in errors.
@@ -38,9 +39,13 @@ fn slot(hole: Hole, span: Span) -> Ident {
     hidden(format_args!("slot{}", hole.0), span)
 }
 
+fn site_name(site: Site) -> Ident {
+    format_ident!("__SITE{}", site.0)
+}
+
 fn site(site: Site) -> TokenStream {
-    let index = site.0;
-    quote!(&__SITES[#index])
+    let name = site_name(site);
+    quote!(&#name)
 }
 
 /// The name of a function's or a method's twin, chosen to read well where rustc cannot find one.
@@ -72,8 +77,8 @@ fn unless_fault(span: Span, tokens: TokenStream, raise: TokenStream) -> TokenStr
 /// The body of `fn __twin<__Pass>(mut __pass: __Pass, __args: Option<(..)>) -> Result<_, Fault>`.
 /// `describe` runs after the holes are filled.
 pub fn body(function: &Function, checks: &TokenStream, describe: &TokenStream) -> TokenStream {
-    let mut emitter = Emitter { function, temporaries: Vec::new(), count: 0, in_let: false };
-    let span = Span::call_site();
+    let (slots, parts) = (slots::Slots::new(function), parts::Parts::of(function));
+    let mut emitter = Emitter { function, temporaries: Vec::new(), count: 0, in_let: false, slots, parts };
     let params = function
         .lambda
         .params
@@ -81,17 +86,8 @@ pub fn body(function: &Function, checks: &TokenStream, describe: &TokenStream) -
         .map(|&(local, _)| emitter.declaration(local))
         .collect::<Vec<_>>();
     let (crew, run) = (emitter.crew(), emitter.lambda(&function.lambda));
-    let has_slot = |note: &Note| match note {
-        Note::Type(hole) | Note::Callee(hole) | Note::Item(_, hole) | Note::Constant(hole, _) => {
-            Some(slot(*hole, span))
-        }
-        _ => None,
-    };
-    let slots: Vec<_> = function.notes.iter().filter_map(has_slot).collect();
-    let slots = slots.chunks(SLOTS_PER_LET).map(|slots| {
-        let values = slots.iter().map(|_| quote!(__lang::Slot::NEW));
-        quote!(let (#(#slots,)*) = (#(#values,)*);)
-    });
+    let (slots, grouped) = (emitter.slots.outermost(), emitter.slots.grouped());
+    let names: Vec<_> = (0..function.sites.len()).map(|index| site_name(Site(index))).collect();
     let sites =
         function.sites.iter().map(|(file, line)| quote!(__lang::Site::new(#file, #line, #checks)));
     let (notes, confirmations) = (notes(&mut function.notes.iter()), &function.checks);
@@ -99,15 +95,17 @@ pub fn body(function: &Function, checks: &TokenStream, describe: &TokenStream) -
     quote! {
         use ::core::result::Result::{Err as __Err, Ok as __Ok};
         use __lang::twin::{self as __twin, methods::*};
-        const __SITES: &[__lang::Site] = &[#(#sites),*];
+        #(const #names: __lang::Site = #sites;)*
+        const __SITES: &[__lang::Site] = &[#(#names),*];
         #confirmations
-        #(#slots)*
+        #slots
         #missing
         if __Pass::RUN {
             let (#(#params,)*) = __args.unwrap();
             #crew
             #run
         } else {
+            #grouped
             #notes
             #describe
             __Err(__pass.end())

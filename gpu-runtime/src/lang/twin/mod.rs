@@ -53,6 +53,12 @@ pub use index::{CheckIndex, Indexable, IndexableMut, again};
 pub use iter::{IntoIter, Iter};
 pub use operators::{Assign, Binary, Unary, assign, binary, op, unary};
 
+/// Runs a part of a long block.
+#[inline(always)]
+pub fn part<T>(part: impl FnOnce() -> Result<T, crate::Fault>) -> Result<T, crate::Fault> {
+    part()
+}
+
 /// No type has this. It words the error for a method that has no twin.
 #[diagnostic::on_unimplemented(
     message = "this method of `{Self}` is not available in annotated code",
