@@ -18,9 +18,8 @@ fn names_number(tokens: impl ToTokens) -> bool {
     let text = tokens.into_token_stream().to_string();
     let word = text.split(' ').next().unwrap_or_default();
     word == "Complex"
-        || syn::parse_str(word).is_ok_and(|name| {
-            word.len() == 1 || crate::lower::types::is_primitive_name(&name)
-        })
+        || syn::parse_str(word)
+            .is_ok_and(|name| word.len() == 1 || crate::lower::types::is_primitive_name(&name))
 }
 
 /// The variables that occur in `expr`, in order and with repeats.
@@ -88,7 +87,9 @@ impl<'a> Usage<'a> {
     pub fn gives_number(&self, expr: &Expr) -> bool {
         let operand = |it: &Expr| matches!(it.kind, Kind::Constant { .. }) || self.gives_number(it);
         match &expr.kind {
-            Kind::Bool(_) | Kind::Cast(..) | Kind::Compare(..) | Kind::And(..) | Kind::Or(..) => true,
+            Kind::Bool(_) | Kind::Cast(..) | Kind::Compare(..) | Kind::And(..) | Kind::Or(..) => {
+                true
+            }
             Kind::Literal { tokens, .. } => !tokens.to_string().starts_with('['),
             Kind::Local(local, _) => self.is_number(*local),
             Kind::Binary(_, left, right, _) => operand(left) && operand(right),
@@ -151,7 +152,10 @@ impl<'a> Usage<'a> {
             Kind::Method { receiver, .. } if !self.gives_number(receiver) => {
                 lent.extend(receiver.root().map(Some));
             }
-            Kind::Closure { captures, .. } => lent.extend(captures.iter().map(|it| Some(it.0))),
+            // In the twin every closure also borrows its slots.
+            Kind::Closure { captures, .. } => {
+                lent.extend(captures.iter().map(|it| Some(it.0)).chain([None]));
+            }
             _ => {}
         });
         lent

@@ -155,7 +155,22 @@ fn indexes_over_lines((op, i): (u8, usize)) -> u8 {
     }
 }
 
+#[vectorize]
+#[rustfmt::skip]
+fn positive(x: f32) -> f32 {
+    assert!(-x < 0.0 && [x][0]
+        .is_finite());
+    x
+}
+
+fn an_assertion_keeps_its_spacing(_: Target) -> Outcome {
+    let message = "assertion failed: -x < 0.0 && [x][0].is_finite()";
+    assert_eq!(fault(positive::map(&[-1.0][..])).message(), message);
+    Ok(())
+}
+
 pub fn others(suite: &mut Suite) {
+    cases!(suite.each_target: an_assertion_keeps_its_spacing);
     Subject::new::<indexes_over_lines>(indexes_over_lines, edges)
         .against(Oracle::PlainWithLines)
         .register(suite, concat!(module_path!(), "::indexes_over_lines"));

@@ -13,6 +13,7 @@ mod floats;
 mod integers;
 mod items;
 mod iterators;
+mod long;
 mod pitfalls;
 
 fn main() -> std::process::ExitCode {
@@ -25,6 +26,7 @@ fn main() -> std::process::ExitCode {
     items::register(&mut suite);
     items::calls(&mut suite);
     iterators::register(&mut suite);
+    long::register(&mut suite);
     pitfalls::register(&mut suite);
     suite.run()
 }

@@ -101,7 +101,8 @@ impl Lowerer<'_> {
                 let holds = self.operand(condition);
                 let mut text = self.text(message)?;
                 if message.is_empty() {
-                    let written = as_written(call).unwrap_or_else(|| quote!(#condition).to_string());
+                    let written =
+                        as_written(call).unwrap_or_else(|| quote!(#condition).to_string());
                     text.format = format!("assertion failed: {}", escape(&written));
                 }
                 (self.not(holds), text)

@@ -78,7 +78,8 @@ fn unless_fault(span: Span, tokens: TokenStream, raise: TokenStream) -> TokenStr
 /// `describe` runs after the holes are filled.
 pub fn body(function: &Function, checks: &TokenStream, describe: &TokenStream) -> TokenStream {
     let (slots, parts) = (slots::Slots::new(function), parts::Parts::of(function));
-    let mut emitter = Emitter { function, temporaries: Vec::new(), count: 0, in_let: false, slots, parts };
+    let mut emitter =
+        Emitter { function, temporaries: Vec::new(), count: 0, in_let: false, slots, parts };
     let params = function
         .lambda
         .params

@@ -58,7 +58,9 @@ impl<'a> Parts<'a> {
         let (mut parts, mut first, mut size) = (Vec::new(), 0, 0);
         // A last statement that panics lets its block have any type.
         let count = block.statements.len().saturating_sub(block.tail.is_none().into());
-        for (index, (statement, holes)) in block.statements[..count].iter().zip(&block.holes).enumerate() {
+        for (index, (statement, holes)) in
+            block.statements[..count].iter().zip(&block.holes).enumerate()
+        {
             size += holes.len();
             if !self.can_hold(statement) {
                 (first, size) = (index + 1, 0);
@@ -88,7 +90,9 @@ impl Emitter<'_> {
         let value = self.value(right);
         match (&right.kind, &self.parts) {
             (Kind::Literal { tokens, .. }, Some(parts))
-                if op.name.starts_with("Sh") && is_bare(tokens) && parts.usage.gives_number(left) =>
+                if op.name.starts_with("Sh")
+                    && is_bare(tokens)
+                    && parts.usage.gives_number(left) =>
             {
                 quote!(::core::convert::identity::<i32>(#value))
             }

@@ -64,7 +64,8 @@ impl Slots {
     }
 
     fn members(&self, number: usize) -> TokenStream {
-        let (group, holes) = (slot(Hole(self.first + number), Span::call_site()), &self.groups[number]);
+        let (group, holes) =
+            (slot(Hole(self.first + number), Span::call_site()), &self.groups[number]);
         let (names, values) = (slot_names(holes), holes.iter().map(|_| quote!(__lang::Slot::NEW)));
         quote!(let (#(#names,)*) = #group.is((#(#values,)*));)
     }
@@ -103,7 +104,8 @@ impl Emitter<'_> {
             let first_group = self.slots.count();
             waiting.extend(self.statement(&block.statements[index]));
             let holes = block.holes.get(index).cloned().unwrap_or_default();
-            let holes = self.slots.holes.range(holes).filter(|it| !self.slots.deferred.contains(it));
+            let holes =
+                self.slots.holes.range(holes).filter(|it| !self.slots.deferred.contains(it));
             free.extend(self.slots.untaken(holes.copied(), first_group));
             if free.len() >= SLOTS_PER_LET {
                 tokens.extend(self.slots.group(std::mem::take(&mut free)));

@@ -49,6 +49,9 @@ pub fn methods(surface: &Surface) -> TokenStream {
     let plain = calls(surface, &function, &quote!(), &quote!(#placement::ANYWHERE));
     let targeted = calls(surface, &function, &quote!(self,), &quote!(self.0));
     let lazy = super::fusing::lazy(surface, &function);
+    let elements =
+        instances.iter().flat_map(|(arguments, results)| arguments.iter().chain(results));
+    let elements = deferred_elements(krate, elements);
     let instances = instances.iter().map(|(arguments, results)| {
         quote!(#krate::__private::Instance::of::<Self, (#(#arguments,)*), (#(#results,)*)>())
     });
@@ -82,12 +85,21 @@ pub fn methods(surface: &Surface) -> TokenStream {
                 }
 
                 /// The CUDA C of each instance, with its kernel for contiguous arrays.
-                #vis fn cuda_source() -> #krate::__private::String {
+                #vis fn cuda_source() -> #krate::__private::String where #elements {
                     #krate::__private::cuda_source(&[#(#instances),*])
                 }
             }
         };
     }
+}
+
+/// Bounds that make these types elements. With `for`, one that fails is reported only where a
+/// method is called, and not again for each method that is defined.
+pub fn deferred_elements<'a>(
+    krate: &TokenStream,
+    types: impl Iterator<Item = &'a Type>,
+) -> TokenStream {
+    quote!(#(for<'unused> #types: #krate::DeviceType,)*)
 }
 
 /// The ways to call `function`, each with `receiver`, at `placement`.
@@ -108,7 +120,7 @@ fn calls(
 
     let (args, outs) = (quote!((#(#arguments,)*)), quote!((#(#results,)*)));
     let bounds = if types.is_empty() {
-        quote!()
+        deferred_elements(krate, arguments.iter().copied().chain(results))
     } else {
         let elements = arguments.iter().copied().chain(results);
         quote!(#function: #private::Elementwise<#args, #outs>, #(#elements: #krate::DeviceType,)*)

@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
-use super::api::Surface;
+use super::api::{Surface, deferred_elements};
 
 /// The function's result type, and the function as an operation.
 fn operation(surface: &Surface, function: &TokenStream) -> (TokenStream, TokenStream) {
@@ -20,8 +20,10 @@ pub fn lazy(surface: &Surface, function: &TokenStream) -> TokenStream {
     let arguments: Vec<_> = params.iter().map(|(_, ty)| ty).collect();
     let terms: Vec<_> = (0..params.len()).map(|it| format_ident!("Operand{it}")).collect();
     let args = quote!((#(#arguments,)*));
-    let bound = (!types.is_empty())
-        .then(|| quote!(#function: #private::Elementwise<#args, (#(#results,)*)>));
+    let bound = match types.is_empty() {
+        true => deferred_elements(krate, arguments.iter().copied().chain(results)),
+        false => quote!(#function: #private::Elementwise<#args, (#(#results,)*)>),
+    };
     quote! {
         /// Applies the function inside a lazy expression. The arguments may be expressions too.
         #vis fn lazy<#(#types,)* #(#terms: #krate::expr::Term<#arguments>),*>(
@@ -48,7 +50,7 @@ pub fn reductions(
     // Only rustc can tell whether the three types are one. Without `for`, a function whose types
     // differ would be refused where it is defined, and not where it is used to reduce.
     let bounds = quote! {
-        #function: #instance, #element: #krate::DeviceType,
+        #function: #instance, for<'unused> #element: #krate::DeviceType,
         for<'unused> #operation: #private::Combines<#element>
     };
     let start = quote!(<#function as #instance>::INFO, #placement, values);
