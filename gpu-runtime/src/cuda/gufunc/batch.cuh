@@ -28,8 +28,10 @@ template <int RANK, int COUNT> RS_FN i64 offset(const Space<RANK>& space, const 
     return sum + i64(item) * strides.at[0];
 }
 
-template <int ALIGN, class T> RS_FN T* aligned(const T* first) {
-    return (T*)__builtin_assume_aligned(first, ALIGN);
+// `first + offset`, where both are multiples of ALIGN bytes. In this form NVRTC widens its loads.
+template <int ALIGN, class T> RS_FN T* aligned(const T* first, i64 offset) {
+    constexpr i64 UNIT = sizeof(T) & -sizeof(T), STEP = UNIT < ALIGN ? ALIGN / UNIT : 1;
+    return (T*)__builtin_assume_aligned(first, ALIGN) + (offset & -STEP);
 }
 
 // Zeroes a scratch array, once the team is done with the item before.

@@ -11,7 +11,7 @@ use std::ffi::{CStr, c_void};
 
 use smallvec::SmallVec;
 
-pub(crate) use samples::samples;
+pub(crate) use samples::{general, sample};
 
 use super::{Device, Grid, Kernel, Mode, Queue, Source, Work};
 use crate::Error;
@@ -19,7 +19,7 @@ use crate::gufunc::Batch;
 use crate::gufunc::definition::{Definition, Passed};
 use crate::job::{Place, Raw};
 use team::{BLOCK, Kind, WARP};
-use variant::Variant;
+use variant::{Fixed, Variant};
 
 const NAME: &CStr = c"gufunc_kernel";
 /// The threads in a block whose items are in registers.
@@ -117,7 +117,7 @@ fn resident(device: &Device) -> usize {
 unsafe fn launch(work: &mut Work, batch: &Batch) -> Result<(), Error> {
     let (device, instance, plan) = (work.device(), batch.instance, batch.plan());
     let definition = instance.definition;
-    let (variant, size) = Variant::choose(batch, &plan, resident(device));
+    let (variant, size) = Variant::choose(batch, &plan, Fixed::admitted(batch), resident(device));
     let kernel = device.kernel((instance.program.id(), variant.clone()), || Source {
         text: writer::source(instance, &variant, &NAME.to_string_lossy()),
         name: NAME,

@@ -1,47 +1,51 @@
-//! A function's kernels for no call in particular.
+//! A function's kernels, where there is no GPU to launch them on.
 
-use super::team::{Kind, Team};
+use super::team::Team;
 use super::variant::{Access, Fixed, Variant};
-use super::writer;
-use crate::gufunc::Instance;
+use super::{NAME, writer};
+use crate::cuda::Pending;
+use crate::gufunc::{Batch, Instance};
+use crate::job::{Place, Raw};
+use crate::plan::Extent;
 use crate::plan::shape::{self, Shape};
 
-/// A name and a complete source for each kind of kernel, the most general first.
-pub(crate) fn samples(
-    instance: Instance,
-    name: String,
-) -> impl Iterator<Item = (&'static str, String)> {
-    let definition = instance.definition;
-    let cores = &definition.cores[..definition.operands()];
-    let mut sizes = Shape::new();
-    for size in definition.sizes {
-        let value = size.formula.map_or(Some(4), |formula| formula(&sizes));
-        sizes.push(value.map_or(1, |it| it.clamp(1, 64) as usize));
-    }
-    let strides = cores.iter().map(|it| shape::row_major_strides(&it.shape(&sizes))).collect();
-    let words = cores.iter().map(|it| match it.len(&sizes) * it.element.size() % 4 {
-        0 => Access::Run,
-        _ => Access::Strided,
-    });
-    let (words, fixed) = (words.collect(), Some(Fixed { sizes: sizes.clone(), strides }));
+/// The threads that an H100 holds at a time.
+const RESIDENT: usize = 132 * 2048;
 
-    let general = |kind, inner, rounds| Variant {
-        team: Team { kind, inner, rounds },
+/// The source of the kernel that gives each item one thread, whatever its sizes and strides.
+pub(crate) fn general(instance: &Instance, name: &str) -> String {
+    let operands = vec![Access::Strided; instance.definition.operands()];
+    let variant = Variant {
+        team: Team::SOLO,
         rank: 1,
-        operands: vec![Access::Strided; cores.len()],
+        operands,
         fixed: None,
         registers: false,
         zeroes: false,
     };
-    let (solo, aligned) = (general(Kind::Lanes(1), 1, 0), vec![Access::Aligned; cores.len()]);
-    let variants = [
-        ("thread", solo.clone()),
-        ("registers", Variant { operands: words, fixed: fixed.clone(), registers: true, ..solo }),
-        ("lanes", Variant { operands: aligned, fixed, ..general(Kind::Lanes(8), 2, 2) }),
-        ("block", Variant { rank: 2, ..general(Kind::Block, 32, 0) }),
-        ("blocks", general(Kind::Blocks, 0, 1)),
-    ];
-    variants
-        .into_iter()
-        .map(move |(kind, variant)| (kind, writer::source(&instance, &variant, &name)))
+    writer::source(instance, &variant, name)
+}
+
+/// What a large GPU would run for a batch in C order: how it shares out the items, and its source.
+pub(crate) fn sample(instance: &Instance, items: usize, sizes: &[usize]) -> (String, String) {
+    let (definition, pending) = (instance.definition, Pending::default());
+    let cores = &definition.cores[..definition.operands()];
+    let shapes = cores.iter().map(|core| [items].into_iter().chain(core.shape(sizes)).collect());
+    let layouts: Vec<_> = shapes.map(|it: Shape| (shape::row_major_strides(&it), it)).collect();
+    let operands = cores.iter().zip(&layouts).map(|(core, (strides, shape))| Raw {
+        extent: Extent::Axes(shape, strides),
+        element: core.element,
+        place: Place::Gpu(&pending, 0),
+        home: None,
+    });
+    let operands: Vec<_> = operands.collect();
+    let batch = Batch { instance, shape: &[items], sizes, operands: &operands, fresh: false };
+    let (variant, _) = Variant::choose(&batch, &batch.plan(), Fixed::worthwhile(&batch), RESIDENT);
+    let Team { kind, inner, rounds } = variant.team;
+    let fixed = if variant.fixed.is_some() { "fixed" } else { "any" };
+    let sharing = match variant.registers {
+        true => "Registers".into(),
+        false => format!("{kind:?}, inner {inner}, rounds {rounds}, {fixed} sizes"),
+    };
+    (sharing, writer::source(instance, &variant, &NAME.to_string_lossy()))
 }

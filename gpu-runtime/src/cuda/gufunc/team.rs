@@ -13,6 +13,10 @@ const WORK_PER_THREAD: f64 = 64.0;
 const WORTH_A_BLOCK: usize = 4096;
 /// The operations of a loop that are worth a meeting of several blocks.
 const WORTH_A_MEETING: f64 = 32_768.0;
+/// To fill the GPU, the threads together may spend this many times the body's work on its serial part.
+const REPEATS: f64 = 16.0;
+/// An inner loop this many times as long as the one around it is worth the whole team's meetings.
+const LONG_INSIDE: f64 = 512.0;
 /// The operations of an iteration that is worth unrolling.
 const LIGHT: f64 = 24.0;
 
@@ -50,11 +54,13 @@ impl Team {
         let inner = inside.iter().max_by(|a, b| weight(a).total_cmp(&weight(b)));
 
         let length = |nest: &NestProfile| (nest.iterations)(generous).max(1.0);
-        let width = |family: &[NestProfile]| {
-            length(&family[0]) * family[1..].iter().map(length).fold(1.0, f64::max)
+        // The most threads that any nest can use, if an iteration can have up to `lanes`.
+        let width = |lanes: f64| {
+            let inside =
+                |family: &[NestProfile]| family[1..].iter().map(length).fold(1.0, f64::max);
+            let each = families().map(|family| length(&family[0]) * inside(family).min(lanes));
+            (each.fold(1.0, f64::max) as usize).min(1 << 30).next_power_of_two()
         };
-        let width =
-            (families().map(width).fold(1.0, f64::max) as usize).min(1 << 30).next_power_of_two();
         // Every thread repeats the serial part, or waits for it.
         let worth =
             |work: f64, serial: f64| power_below((work - serial) / serial.max(WORK_PER_THREAD));
@@ -62,29 +68,33 @@ impl Team {
         if profile.meets {
             size = size.min(if size < WORTH_A_BLOCK { WARP } else { BLOCK });
         }
-        size = size.max(power_below(2.0 * resident as f64 / batch.items() as f64)).min(width);
+        let filling = power_below(2.0 * resident as f64 / batch.items() as f64);
+        let useful = power_below(REPEATS * (profile.work)(generous) / (profile.serial)(likely));
+        size = size.max(filling).min(useful.max(WARP)).min(width(f64::INFINITY));
         if profile.meets
             && (weight(outer) < WORTH_A_MEETING || 2 * BLOCK * batch.items() > resident)
         {
             size = size.min(BLOCK);
         }
 
-        let mut lanes = 1;
-        if let Some(inner) = inner {
-            let asked =
-                if inner.asked { worth((outer.work)(likely), (outer.serial)(likely)) } else { 1 };
-            lanes = match power_below(size as f64 / length(outer)) {
-                spare if spare > 4 * WARP => 0,
-                spare => spare.max(asked).min(WARP).min(size),
-            };
+        let lanes = inner.map_or(1, |inner| {
+            let spare = power_below(size as f64 / length(outer));
+            if spare > 4 * WARP && (inner.iterations)(likely) >= LONG_INSIDE * length(outer) {
+                return 0;
+            }
+            spare.max(worth((outer.work)(likely), (outer.serial)(likely))).min(WARP).min(size)
+        });
+        if lanes != 0 {
+            size = size.min(width(lanes as f64).max(lanes));
         }
-        let (reducing, threads) = match inner {
+        let (innermost, threads) = match inner {
             Some(inner) if lanes != 1 => (inner, if lanes == 0 { size } else { lanes }),
             _ => (outer, size),
         };
-        let runs = (reducing.iterations)(likely) / (4 * threads.min(resident)) as f64;
+        let runs = (innermost.iterations)(likely) / (4 * threads.min(resident)) as f64;
         let rounds = match () {
-            () if profile.reductions == 0 || (reducing.work)(likely) > LIGHT => 0,
+            () if (innermost.work)(likely) > LIGHT => 0,
+            () if profile.reductions == 0 => usize::from(runs >= 1.0),
             () if fixed => power_below(runs).min(8),
             () => 2,
         };

@@ -6,9 +6,10 @@
 //
 // INNER is how many lanes take one iteration of a loop that has spread loops inside it, or 0 for the
 // whole team. ROUNDS is how many runs of four iterations each lane of a reduction computes before it
-// waits for any, or 0 if iterations are too heavy to group.
+// waits for any, or 0 if the iterations of loops are too heavy to group.
 namespace gu {
 
+using rs::spread::Part;
 using rs::spread::Solo;
 
 RS_FN void leave_if(bool spoilt) {
@@ -43,21 +44,21 @@ template <class T, class Move> RS_FN T by_words(const T& value, Move move) {
 
 template <int WIDTH, int INNER, int ROUNDS> struct Lanes;
 
-template <int WIDTH, int ROUNDS> RS_FN auto lanes(u32 room) {
-    if constexpr (WIDTH == 1) return Solo{};
-    else return Lanes<WIDTH, 1, ROUNDS>{room};
-}
+// WIDTH threads of a team, or for 0 all of them.
+template <int WIDTH, int ROUNDS, class Team> struct Group { typedef Lanes<WIDTH, 1, ROUNDS> Type; };
+template <int ROUNDS, class Team> struct Group<1, ROUNDS, Team> { typedef Solo Type; };
+template <int ROUNDS, class Team> struct Group<0, ROUNDS, Team> { typedef Team Type; };
 
-// Deals out the iterations to groups of WIDTH threads.
-template <int WIDTH, int ROUNDS, class Team, usize N, class Body>
+// Deals out the iterations to groups of WIDTH threads, which take AHEAD of them at a time.
+template <int WIDTH, int AHEAD, class Team, usize N, class Body>
 RS_FN void deal(const Team& team, rs::Cx& cx, Nest<N> nest, Body body) {
-    if constexpr (WIDTH == 0) body(nest.whole(), team);
-    else {
-        usize end = nest.iterations();
-        Keys keys(cx, team.room, end);
-        for (usize position = team.rank() / WIDTH; position < end; position += team.size() / WIDTH) {
-            keys.enter(position);
-            body(nest.one(position), lanes<WIDTH, ROUNDS>(keys.free));
+    usize end = nest.iterations(), groups = team.size() / WIDTH;
+    Keys keys(cx, team.room, end);
+    for (usize first = team.rank() / WIDTH; first < end; first += AHEAD * groups) {
+#pragma unroll
+        for (int n = 0; n < AHEAD; ++n) {
+            keys.enter(first + n * groups);
+            nest.visit(first + n * groups, [&](Part<N> part) { body(part, keys.free); });
         }
     }
 }
@@ -68,17 +69,20 @@ template <class Team, usize N, class P, class Body> RS_FN P combine_in(Team& tea
     return team.total(end, none, [&](usize position) {
         P result = none;
         keys.enter(position);
-        body(nest.one(position), result);
+        nest.visit(position, [&](Part<N> part) { body(part, result); });
         return result;
     });
 }
 
-#define GU_LOOPS \
+#define GU_LOOPS(Self) \
+    typedef typename Group<INNER, ROUNDS, Self>::Type Inner; \
     template <usize N, class Body> RS_FN void each(rs::Cx& cx, Nest<N> nest, Body body) const { \
-        deal<1, 0>(*this, cx, nest, [&](rs::spread::Part<N> part, Solo) { body(part); }); \
+        deal<1, ROUNDS != 0 ? 4 : 1>(*this, cx, nest, [&](Part<N> part, u32) { body(part); }); \
     } \
     template <usize N, class Body> RS_FN void divide(rs::Cx& cx, Nest<N> nest, Body body) const { \
-        deal<INNER, ROUNDS>(*this, cx, nest, body); \
+        if constexpr (INNER == 0) body(nest.whole(), *this); \
+        else if constexpr (INNER == 1) deal<1, 1>(*this, cx, nest, [&](Part<N> part, u32) { body(part, {}); }); \
+        else deal<INNER, 1>(*this, cx, nest, [&](Part<N> part, u32 room) { body(part, {room}); }); \
     } \
     template <usize N, class P, class Body> RS_FN P combine(rs::Cx& cx, Nest<N> nest, P none, Body body) const { \
         return combine_in(*this, cx, nest, none, body); \
@@ -90,7 +94,7 @@ template <int WIDTH, int INNER, int ROUNDS> struct Lanes {
     static constexpr int RUN = ROUNDS > 0 ? 4 : 1;
     u32 room;
 
-    GU_LOOPS
+    GU_LOOPS(Lanes)
     RS_FN u32 rank() const { return threadIdx.x % WIDTH; }
     RS_FN u32 size() const { return WIDTH; }
     RS_FN u32 mask() const { return ~0u >> (32 - WIDTH) << (threadIdx.x % 32 - rank()); }
@@ -145,10 +149,12 @@ template <bool MANY, int INNER, int ROUNDS> struct Blocks {
     // The greatest key of this item.
     u64 last_key;
 
-    GU_LOOPS
+    GU_LOOPS(Blocks)
     RS_FN usize rank() const { return MANY ? usize(block) * blockDim.x + threadIdx.x : threadIdx.x; }
     RS_FN usize size() const { return MANY ? usize(blocks) * blockDim.x : blockDim.x; }
     static RS_FN void meet_block() { leave_if(__syncthreads_count(true) != blockDim.x); }
+
+    RS_FN bool have_arrived(u64 all) const { return *(volatile u64*)arrivals >= all; }
 
     // A block with a fault never arrives, so the others also watch the report.
     RS_FN void meet() const {
@@ -157,7 +163,12 @@ template <bool MANY, int INNER, int ROUNDS> struct Blocks {
             if (threadIdx.x == 0) {
                 __threadfence();
                 u64 all = (atomicAdd(arrivals, 1ull) / blocks + 1) * blocks;
-                while (*(volatile u64*)arrivals < all) leave_if(report && *(volatile u64*)&report->claimed >= ~last_key && *(volatile u64*)&report->claimed != 0);
+                while (!have_arrived(all)) {
+                    if (!report || *(volatile u64*)&report->claimed < rs::max(~last_key, 1ull)) continue;
+                    // The fault may be from after this meeting, and this block may hold an earlier one.
+                    __threadfence();
+                    leave_if(!have_arrived(all));
+                }
                 __threadfence();
             }
             meet_block();
@@ -177,9 +188,9 @@ template <bool MANY, int INNER, int ROUNDS> struct Blocks {
     template <int R, class P, class Leaf> static RS_FN P of_block(usize first, usize warps, usize end, P none, Leaf leaf) {
         typedef Lanes<32, 1, R> Warp;
         __shared__ P roots[8];
-        usize length = 32 * Warp::RUN;
-        while (length * warps < end && length < 1ull << 48) length *= 2;
-        usize start = (first + threadIdx.x / 32) * length;
+        usize rounds = 1, unit = 32 * Warp::RUN;
+        while (rounds * unit * warps < end && rounds < 1ull << 41) rounds *= 2;
+        usize length = rounds * unit, start = (first + threadIdx.x / 32) * rounds * unit;
         roots[threadIdx.x / 32] = Warp{}.span(start, rs::min(start + length, end), none, leaf);
         meet_block();
         auto root = [&](usize warp) { return warp < blockDim.x / 32 ? roots[warp] : none; };

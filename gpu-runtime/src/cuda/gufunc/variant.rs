@@ -52,27 +52,37 @@ pub(super) struct Fixed {
 }
 
 impl Fixed {
-    /// The batch's, if it is large and the function has not had too many.
-    fn of(batch: &Batch) -> Option<Self> {
+    /// The batch's, if it is large enough to pay for a compile.
+    pub(super) fn worthwhile(batch: &Batch) -> Option<Self> {
+        (batch.items() as f64 * batch.work() >= WORTH_FIXING).then(|| Self::of(batch))
+    }
+
+    /// The batch's, if the function has had it before, or it is worthwhile and not one too many.
+    pub(super) fn admitted(batch: &Batch) -> Option<Self> {
         static KNOWN: LazyLock<Mutex<HashMap<usize, Vec<Fixed>>>> = LazyLock::new(Mutex::default);
-        let strides = (0..batch.operands.len()).map(|it| batch.strides(it).1.into()).collect();
-        let fixed = Self { sizes: batch.sizes.into(), strides };
-        let mut known = lock(&KNOWN);
+        let (fixed, mut known) = (Self::of(batch), lock(&KNOWN));
         let known = known.entry(batch.instance.program.id()).or_default();
         if !known.contains(&fixed) {
-            if batch.items() as f64 * batch.work() < WORTH_FIXING || known.len() == MOST_FIXED {
-                return None;
-            }
-            known.push(fixed.clone());
+            known.push(Self::worthwhile(batch).filter(|_| known.len() < MOST_FIXED)?);
         }
         Some(fixed)
+    }
+
+    fn of(batch: &Batch) -> Self {
+        let strides = (0..batch.operands.len()).map(|it| batch.strides(it).1.into()).collect();
+        Self { sizes: batch.sizes.into(), strides }
     }
 }
 
 impl Variant {
     /// The variant, and the threads of its team.
-    pub(super) fn choose(batch: &Batch, plan: &Plan, resident: usize) -> (Self, usize) {
-        let (cores, fixed) = (batch.instance.definition.cores, Fixed::of(batch));
+    pub(super) fn choose(
+        batch: &Batch,
+        plan: &Plan,
+        fixed: Option<Fixed>,
+        resident: usize,
+    ) -> (Self, usize) {
+        let cores = batch.instance.definition.cores;
         let bytes = |index: usize| {
             cores[index].len(batch.sizes).saturating_mul(cores[index].element.size())
         };
@@ -87,6 +97,7 @@ impl Variant {
             Team::choose(batch, resident, fixed.is_some())
         };
 
+        let reduces = team.rounds != 0 && batch.instance.definition.profile.reductions != 0;
         let access = |index: usize| {
             let Place::Gpu(_, address) = batch.operands[index].place else { return Access::Scalar };
             let (core, element) = (&cores[index], cores[index].element.size());
@@ -101,7 +112,8 @@ impl Variant {
             });
             match () {
                 () if registers && is_run => Access::Run,
-                () if fixed.is_some() && starts.is_multiple_of(WIDE) => Access::Aligned,
+                // Only a reduction gives a thread neighbouring iterations.
+                () if fixed.is_some() && reduces && starts.is_multiple_of(WIDE) => Access::Aligned,
                 () => Access::Strided,
             }
         };

@@ -9,6 +9,8 @@ use crate::gufunc::definition::{Core, Definition, Passed};
 const BATCH: &str = include_str!("batch.cuh");
 const TEAMS: &str = include_str!("teams.cuh");
 const REGISTERS: &str = include_str!("registers.cuh");
+/// Read by `spread.cuh`.
+const UNROLL: &str = r#"#define RS_UNROLL _Pragma("unroll")"#;
 
 struct Writer<'a> {
     definition: &'a Definition,
@@ -27,10 +29,11 @@ pub(super) fn source(instance: &Instance, variant: &Variant, name: &str) -> Stri
         false => (TEAMS, BLOCK, writer.in_teams()),
     };
     let (parameters, body) = (writer.parameters().join(",\n    "), body.join("\n    "));
-    program.source(&format!(
+    let source = program.source(&format!(
         "{BATCH}\n{header}\nextern \"C\" __global__ void __launch_bounds__({threads}) {name}(\n    \
          {parameters}\n) {{\n    {body}\n}}\n"
-    ))
+    ));
+    if variant.registers { format!("{UNROLL}\n{source}") } else { source }
 }
 
 fn indented(lines: impl IntoIterator<Item = String>) -> impl Iterator<Item = String> {
@@ -102,11 +105,11 @@ impl Writer<'_> {
     /// The view of this item of an operand, where the caller has it.
     fn given(&self, index: usize) -> String {
         let (core, ty) = (&self.definition.cores[index], &self.types[index]);
-        let address = format!("first{index} + gu::offset(space, strides{index}, item)");
+        let offset = format!("gu::offset(space, strides{index}, item)");
         let first = match self.access(index) {
             Some(Access::Scalar) => format!("&value{index}"),
-            Some(Access::Aligned) => format!("gu::aligned<{WIDE}>({address})"),
-            _ => format!("({ty}*)({address})"),
+            Some(Access::Aligned) => format!("gu::aligned<{WIDE}>(first{index}, {offset})"),
+            _ => format!("({ty}*)(first{index} + {offset})"),
         };
         let stride = |axis: usize| match &self.variant.fixed {
             Some(fixed) => fixed.strides[index][axis].to_string(),
