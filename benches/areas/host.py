@@ -40,6 +40,23 @@ def sinc_host(into: bool) -> Workload:
     return Workload(cp.sinc(cp.asarray(x)).get(), out, peers)
 
 
+def sum_host() -> Workload:
+    import cupy as cp
+
+    x = uniform(1 << 26).get()
+
+    def in_torch() -> Call:
+        import torch
+
+        return lambda: torch.from_numpy(x).cuda().sum().item()
+
+    peers: dict[str, Callable[[], Call]] = {
+        "CuPy": lambda: lambda: cp.asarray(x).sum().item(),
+        "PyTorch": in_torch,
+    }
+    return Workload(np.asarray(x.sum(dtype="float64")), None, peers, atol=1.0)
+
+
 def first_call() -> Workload:
     """Each call compiles a kernel that no cache has seen."""
     import cupy as cp
@@ -67,6 +84,7 @@ def auto(name: str) -> Row:
 ROWS = {
     "sinc_host": Row("`sinc` f32, 2^26, host in, fresh host out", partial(sinc_host, False), 5.0),
     "sinc_host_into": Row("the same into a reused output", partial(sinc_host, True), 5.0),
+    "sum_host": Row("sum of f32, 2^26, host in", sum_host, 1.0),
     "first_call": Row("first call of `sinc`", first_call, 2.0),
     "first_call_cached": Row("the same from the disk cache", None, 5.0, at_most=True),
     **{f"auto_{name}": auto(name) for name in ("axpy", "sinc", "mandel")},

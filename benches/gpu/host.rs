@@ -18,6 +18,7 @@ const CHILD: &str = "GPU_RUNTIME_BENCH_CHILD";
 pub const WORKLOADS: &[Workload] = &[
     ("sinc_host", sinc_host),
     ("sinc_host_into", sinc_host_into),
+    ("sum_host", sum_host),
     ("first_call", || first_calls(false)),
     ("first_call_cached", || first_calls(true)),
     ("auto_axpy", auto_axpy),
@@ -43,6 +44,12 @@ fn sinc_host() -> Result<f64, Error> {
 fn sinc_host_into() -> Result<f64, Error> {
     let (x, mut y) = (uniform(1 << 26), Array1::zeros(1 << 26));
     time(|| sinc::on(GPU).map_into(&x, &mut y)).inspect(|_| check_sinc(&x, &y))
+}
+
+fn sum_host() -> Result<f64, Error> {
+    let x = uniform(1 << 26);
+    assert_eq!(GPU.scope(|| lazy(&x).sum())?, Target::Parallel.scope(|| lazy(&x).sum())?);
+    time(|| GPU.scope(|| lazy(&x).sum()))
 }
 
 /// The median over new processes. The driver's own cache is off, as it is for the peers.

@@ -12,6 +12,7 @@ pub fn register(suite: &mut Suite) {
     cases!(suite.once: numbered_targets_round_trip, a_missing_gpu_is_an_error);
     cases!(suite.each_target: arrays_copy_to_every_target);
     cases!(suite.gpu: a_gpu_describes_itself, gpus_do_not_mix, a_copy_reports_the_fault);
+    cases!(suite.whole_gpu: a_failed_allocation_takes_nothing);
 }
 
 fn numbered_targets_round_trip() -> Outcome {
@@ -57,6 +58,15 @@ fn a_gpu_describes_itself() -> Outcome {
     assert!((1..=gpu.total_memory()).contains(&gpu.free_memory()?));
     assert_eq!((gpu.limits().threads_per_block, gpu.limits().grid[1]), (1024, 65_535));
     assert!(gpu.nvrtc().version.0 <= setup::driver_version()?.0);
+    Ok(())
+}
+
+fn a_failed_allocation_takes_nothing() -> Outcome {
+    let gpu = GpuDevice::get(0)?;
+    let before = gpu.free_memory()?;
+    let error = DeviceArray1::<u8>::zeros(Target::Gpu, gpu.total_memory()).unwrap_err();
+    assert_mentions(error, &[&format!("cannot allocate {} bytes", gpu.total_memory())]);
+    assert!(gpu.free_memory()? > before / 2);
     Ok(())
 }
 

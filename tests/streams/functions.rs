@@ -13,6 +13,15 @@ pub fn divide(left: u32, right: u32) -> u32 {
     left / right
 }
 
+#[guvectorize("(n)->()")]
+pub fn row_sum(row: ArrayView1<u32>) -> u32 {
+    let mut sum = 0;
+    for i in prange(0..n) {
+        sum += row[i];
+    }
+    sum
+}
+
 /// Takes as long as `rounds` says.
 #[vectorize]
 pub fn churn(x: u32, rounds: u32) -> u32 {

@@ -1,5 +1,7 @@
 //! Host arrays that flow through the GPU in chunks.
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
 use gpu_runtime::Error;
 use gpu_runtime::ndarray::{Array1, Array2, ShapeBuilder};
 use gpu_runtime::prelude::*;
@@ -83,23 +85,28 @@ fn one_thread_is_enough() -> Outcome {
     Ok(pool.install(|| every_layout().map_err(|error| error.to_string()))?)
 }
 
-fn arrays_larger_than_the_limit() -> Outcome {
+/// Runs `case` with each of these many bytes to spare. It must have the GPU to itself.
+pub fn under_limits(limits: &[usize], case: impl Fn() -> Outcome) -> Outcome {
     let gpu = GpuDevice::get(0)?;
     let before = gpu.memory_in_use();
-    let under = |limit| -> Outcome {
+    let under = |limit| {
         gpu.set_memory_limit(Some(before + limit));
+        case()
+    };
+    let outcome = catch_unwind(AssertUnwindSafe(|| limits.iter().try_for_each(under)));
+    gpu.set_memory_limit(None);
+    outcome.unwrap_or_else(|panic| resume_unwind(panic))?;
+    assert_eq!(gpu.memory_in_use(), before);
+    Ok(())
+}
+
+fn arrays_larger_than_the_limit() -> Outcome {
+    under_limits(&[4 << 20, 256 << 10], || {
         let error = DeviceArray::from_host(GPU, &matrix(false)).unwrap_err();
         assert!(matches!(error, Error::MemoryLimit { .. }));
         assert_mentions(error, &["4818412 bytes", "GPU_RUNTIME_MEMORY_LIMIT"]);
         every_layout().and_then(|()| the_lowest_fault_wins())
-    };
-    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-        [4 << 20, 256 << 10].into_iter().try_for_each(under)
-    }));
-    gpu.set_memory_limit(None);
-    outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-    assert_eq!(gpu.memory_in_use(), before);
-    Ok(())
+    })
 }
 
 fn measure_calls() -> Outcome {

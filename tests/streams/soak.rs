@@ -8,7 +8,7 @@ use gpu_runtime::ndarray::Array1;
 use gpu_runtime::prelude::*;
 use gpu_runtime::setup::GpuDevice;
 
-use crate::functions::{add, churn, divide, fault_of};
+use crate::functions::{add, churn, divide, fault_of, row_sum};
 use crate::heap;
 use crate::support::{Outcome, Random, Suite, cases, child};
 
@@ -85,7 +85,7 @@ impl Worker<'_> {
             divisors[place] = 0;
             divisors
         };
-        match random.below(12) {
+        match random.below(15) {
             0 if random.one_in(100) => {
                 let long = Array1::from_iter(0..400_000 + k);
                 assert!(add::on(target).map(&long, 1)? == long + 1);
@@ -119,8 +119,8 @@ impl Worker<'_> {
                 let refused = stream.zeros::<u64, _>(1 << 50);
                 assert!(matches!(refused, Err(Error::OutOfMemory { .. })), "{refused:?}");
             }
-            // Small enough to reach the driver, but more than is free beside the shared array.
-            8 if target == Target::Gpu && random.one_in(500) => {
+            // No more than the GPU has, but more than is free.
+            8 if target == Target::Gpu && random.one_in(50) => {
                 let refused = stream.zeros::<u8, _>(GpuDevice::get(0)?.total_memory());
                 assert!(matches!(refused, Err(Error::OutOfMemory { .. })), "{refused:?}");
             }
@@ -138,6 +138,15 @@ impl Worker<'_> {
                 stream.record()?.elapsed_since(&start)?;
             }
             10 => assert_eq!(indices.to_target(Target::Cpu)?.to_host()? + k, shifted),
+            11 => assert_eq!((&indices + k).sum()?, shifted.sum()),
+            12 => {
+                assert_eq!(add::on(target).stream(stream).reduce(&shifted, k)?, shifted.sum() + k)
+            }
+            13 => {
+                let rows = shared.slice(s![..place / 8 * 8]).reshape((place / 8, 8))?.to_owned()?;
+                let expected = Array1::from_iter((0..place as u32 / 8).map(|row| 64 * row + 28));
+                assert_eq!(row_sum::on(target).stream(stream).map(&rows)?.to_host()?, expected);
+            }
             _ => assert_eq!(divide::map(indices, k + 1)?.to_host()?, (shifted - k) / (k + 1)),
         }
         Ok(())

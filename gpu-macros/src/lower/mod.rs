@@ -55,16 +55,7 @@ pub fn function(
     let params = params.iter().map(|(pattern, ty)| (pattern, Some(ty)));
     let lambda = lowerer.lambda(params, |this| this.block(body));
     let Lowerer { locals, notes, sites, loops, checks, .. } = lowerer;
-    Function {
-        lambda,
-        locals,
-        notes,
-        sites,
-        loops,
-        checks,
-        sharing: None,
-        threads: Default::default(),
-    }
+    Function { lambda, locals, notes, sites, loops, checks, sharing: None }
 }
 
 fn at(span: Span, kind: Kind) -> Expr {

@@ -171,19 +171,44 @@ impl Device {
         unsafe { cu!(cuMemGetInfo_v2(&mut free, &mut total)) }.map(|()| free)
     }
 
-    /// The pool keeps what it has freed, which may be just what the driver now lacks.
+    /// False if an allocation is sure to fail. The pool would take all the free memory before it
+    /// found that out, which is slow and starves other threads and programs.
+    pub(super) fn could_hold(&self, bytes: usize) -> Result<bool, Error> {
+        const WORTH_ASKING: usize = 64 << 20;
+        let Some(pool) = self.pool.filter(|_| bytes >= WORTH_ASKING) else { return Ok(true) };
+        let attribute = |attribute| {
+            let mut value = 0_u64;
+            // SAFETY: the default pool is never destroyed, and both attributes are a `u64`.
+            unsafe { cu!(cuMemPoolGetAttribute(pool, attribute, (&raw mut value).cast())) }
+                .map(|()| value as usize)
+        };
+        let fits = || -> Result<bool, Error> {
+            let idle = attribute(CUmemPool_attribute::CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT)?
+                .saturating_sub(attribute(CUmemPool_attribute::CU_MEMPOOL_ATTR_USED_MEM_CURRENT)?);
+            Ok(bytes <= idle || bytes - idle <= self.free_bytes()?)
+        };
+        self.bind()?;
+        // Queued work may be about to free some.
+        Ok(fits()? || self.wait().and_then(|()| fits())?)
+    }
+
+    /// The pool keeps what it has freed, which may be just what the driver now lacks. It also keeps
+    /// what it took for an allocation that then failed.
     pub(super) fn retry_after_trim(
         &self,
         mut call: impl FnMut() -> Result<(), Error>,
     ) -> Result<(), Error> {
-        match (call(), self.pool) {
+        let mut attempt = || match (call(), self.pool) {
             (Err(error), Some(pool)) if driver::is_out_of_memory(&error) => {
                 self.wait()?;
                 // SAFETY: the default pool is never destroyed.
-                unsafe { cu!(cuMemPoolTrimTo(pool, 0)) }?;
-                call()
+                unsafe { cu!(cuMemPoolTrimTo(pool, 0)) }.and(Err(error))
             }
             (outcome, _) => outcome,
+        };
+        match attempt() {
+            Err(error) if driver::is_out_of_memory(&error) => attempt(),
+            outcome => outcome,
         }
     }
 }

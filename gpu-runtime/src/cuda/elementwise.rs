@@ -24,7 +24,10 @@ pub(crate) unsafe fn run(queue: &Queue, job: &Job) -> Result<(), Error> {
             return Ok(());
         }
         let in_order = matches!(job.body, Body::Function { program, .. } if program.prints());
-        let batch = Batch { shape: job.shape, core_ranks: &[], in_order };
+        // A kernel with a loop takes one element for each thread.
+        let single_pass =
+            !matches!(job.body, Body::Function { program, .. } if program.has_loops());
+        let batch = Batch { shape: job.shape, core_ranks: &[], in_order, single_pass };
         queue.run_batch(batch, &operands, &|work, chunk, operands| {
             let outputs = if job.in_place { &operands[..1] } else { &operands[inputs..] };
             // A copy of a fresh output is dropped after a fault, so it need not be zeroed.

@@ -23,7 +23,7 @@ impl Queue {
     /// Uninitialised room for `len` elements.
     pub(crate) fn allocate(&self, element: Layout, len: usize) -> Result<Allocation, Error> {
         let wanted = element.size() as u128 * len as u128;
-        if wanted > self.device.budget.total as u128 {
+        if wanted > self.device.budget.total as u128 || !self.device.could_hold(wanted as usize)? {
             return Err(self.out_of_memory(wanted));
         }
         self.reserve(wanted as usize, wanted as usize)

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::lanes::{self, SMALLEST_SHARE};
 use super::pending::lock;
-use super::work::PADDING;
+use super::staging::{PADDING, Route};
 use super::{Mode, Queue, Work};
 use crate::job::Raw;
 use crate::plan::chunks::Chunks;
@@ -20,6 +20,8 @@ use crate::{Error, Fault};
 
 /// The most that is staged at a time when lanes cannot be used.
 const LARGEST_CHUNK: usize = 1 << 30;
+/// A lane's least share if it is copied to the device, which takes many more calls to the driver.
+const SMALLEST_COPIED_SHARE: usize = 2 << 20;
 
 /// Items that can be computed in any order and on their own.
 #[derive(Clone, Copy)]
@@ -31,6 +33,9 @@ pub(crate) struct Batch<'a> {
     pub(crate) core_ranks: &'a [usize],
     /// Whether chunks must run one after another in row-major order, as they must if they print.
     pub(crate) in_order: bool,
+    /// Whether the kernels touch each element once and in wide accesses. They can then do so across
+    /// the bus as fast as a copy would.
+    pub(crate) single_pass: bool,
 }
 
 /// Is given the shape of a part of the batch, and the operands' parts as the GPU sees them.
@@ -64,6 +69,16 @@ impl Batch<'_> {
     }
 }
 
+/// The most that a call may stage at a time. Half of what is spare is left for temporaries.
+fn room(queue: &Queue) -> usize {
+    (queue.device.budget.spare() / 2).min(LARGEST_CHUNK)
+}
+
+/// Whether so few bytes are best staged whole.
+pub(super) fn fits_at_once(queue: &Queue, bytes: u128) -> bool {
+    bytes <= room(queue).min(2 * SMALLEST_SHARE) as u128
+}
+
 /// How a batch goes through the device.
 struct Flow<'a> {
     /// Whether each operand is staged chunk by chunk. The others are on the device throughout.
@@ -74,18 +89,16 @@ struct Flow<'a> {
 }
 
 impl<'a> Flow<'a> {
-    /// `None` if the batch is best run whole. Half of what is `spare` is left for temporaries.
-    fn new(batch: Batch<'a>, operands: &[(Raw, Mode)], spare: usize) -> Option<Self> {
+    /// `None` if the batch is best run whole.
+    fn new(queue: &Queue, batch: Batch<'a>, operands: &[(Raw, Mode)]) -> Option<Self> {
         let staged = |(operand, mode): &(Raw, Mode)| match mode.stages(operand) {
             true => usize::try_from(operand.distinct_bytes()).unwrap_or(usize::MAX),
             false => 0,
         };
-        let mut room = (spare / 2).min(LARGEST_CHUNK);
-        if operands.iter().map(staged).fold(0, usize::saturating_add)
-            <= room.min(2 * SMALLEST_SHARE)
-        {
+        if fits_at_once(queue, operands.iter().map(|it| staged(it) as u128).sum()) {
             return None;
         }
+        let mut room = room(queue);
         let items: usize = batch.shape.iter().product();
         let (mut flowing, mut item_bytes) = (Vec::new(), 0_usize);
         for (index, operand) in operands.iter().enumerate() {
@@ -100,7 +113,9 @@ impl<'a> Flow<'a> {
             }
         }
         let threads = lanes::available().min(room / SMALLEST_SHARE).max(1);
-        let share = lanes::share(item_bytes.saturating_mul(items), threads).min(room / threads);
+        let least = if batch.single_pass { 0 } else { SMALLEST_COPIED_SHARE };
+        let share =
+            lanes::share(item_bytes.saturating_mul(items), threads).max(least).min(room / threads);
         let per_lane = share.saturating_sub(operands.len() * PADDING).checked_div(item_bytes)?;
         let lanes = (per_lane > 0 && !batch.in_order).then_some(threads);
         let most = if lanes.is_some() { per_lane } else { room / item_bytes };
@@ -122,7 +137,7 @@ impl Queue {
         operands: &[(Raw, Mode)],
         launches: &Launches,
     ) -> Result<(), Error> {
-        let Some(flow) = Flow::new(batch, operands, self.device.budget.spare()) else {
+        let Some(flow) = Flow::new(self, batch, operands) else {
             // SAFETY: the contract is the same.
             return unsafe { self.run(operands, |work, raws| launches(work, batch.shape, raws)) };
         };
@@ -152,6 +167,10 @@ impl Queue {
     }
 
     /// Returns the fault of the lowest element. If `stops`, chunks past a fault are skipped.
+    ///
+    /// # Safety
+    ///
+    /// As for [`run_batch`](Self::run_batch), and the device arrays have been ordered.
     unsafe fn run_chunks(
         &self,
         batch: Batch,
@@ -164,7 +183,7 @@ impl Queue {
         let precedes = |known: &Option<Fault>, position| {
             known.as_ref().is_some_and(|fault| fault.element() < Some(position))
         };
-        let one_chunk = |queue: &Queue, pinned, number| {
+        let one_chunk = |queue: &Queue, route, number| {
             let chunk = chunks.get(number);
             if stops && precedes(&lock(&lowest), chunks.locate(&chunk, 0)) {
                 return Ok(());
@@ -176,7 +195,7 @@ impl Queue {
             let mut work = Work::part(queue);
             let launch = |work: &mut Work, raws: &[Raw]| launches(work, &chunk.shape, raws);
             // SAFETY: chunks write distinct elements, and `Flow` sized them to fit a lane.
-            match unsafe { work.staged(&parts, pinned, launch) }.and(work.report()) {
+            match unsafe { work.staged(&parts, route, launch) }.and(work.report()) {
                 Err(Error::Fault(fault)) => {
                     let position = chunks.locate(&chunk, fault.element().unwrap_or(0));
                     let mut lowest = lock(&lowest);
@@ -191,10 +210,12 @@ impl Queue {
         match *lanes {
             Some(threads) => {
                 self.wait()?;
-                let task = |queue: &Queue, pinned, number| one_chunk(queue, Some(pinned), number);
+                let route = if batch.single_pass { Route::Direct } else { Route::Pinned };
+                let task = |queue: &Queue, pinned, number| one_chunk(queue, route(pinned), number);
                 self.device.in_lanes(chunks.count(), threads, &task)?;
             }
-            None => (0..chunks.count()).try_for_each(|number| one_chunk(self, None, number))?,
+            None => (0..chunks.count())
+                .try_for_each(|number| one_chunk(self, Route::Pageable, number))?,
         }
         Ok(lock(&lowest).take())
     }

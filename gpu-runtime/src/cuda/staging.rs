@@ -7,7 +7,40 @@ use crate::plan::Extent;
 use crate::plan::shape::{self, Shape, Strides};
 use crate::{Error, cpu};
 
-/// Device memory with room for each distinct element of a host operand.
+/// Operands that share a pinned buffer start at multiples of this.
+pub(super) const PADDING: usize = 256;
+
+/// How a host operand reaches the kernels.
+#[derive(Clone, Copy)]
+pub(super) enum Route {
+    /// The driver copies it to device memory.
+    Pageable,
+    /// It goes there through this pinned room. The caller is one of several threads.
+    Pinned(*mut u8),
+    /// The same, but the kernels use the pinned room itself, which saves most calls to the driver.
+    Direct(*mut u8),
+}
+
+impl Route {
+    /// For the operand after one of `bytes`.
+    pub(super) fn after(self, bytes: usize) -> Self {
+        let next = |room: *mut u8| room.wrapping_add(bytes.next_multiple_of(PADDING));
+        match self {
+            Self::Pageable => self,
+            Self::Pinned(room) => Self::Pinned(next(room)),
+            Self::Direct(room) => Self::Direct(next(room)),
+        }
+    }
+
+    fn pinned(self) -> Option<*mut u8> {
+        match self {
+            Self::Pageable => None,
+            Self::Pinned(room) | Self::Direct(room) => Some(room),
+        }
+    }
+}
+
+/// Memory that kernels can use, with room for each distinct element of a host operand.
 pub(super) struct Staged<'a> {
     operand: &'a Raw<'a>,
     /// The operand's, but at most 1 on each axis along which it is broadcast.
@@ -17,17 +50,13 @@ pub(super) struct Staged<'a> {
     /// If it is dense, its lowest address and the bytes from there to its first element.
     dense: Option<(*mut u8, usize)>,
     pub(super) bytes: usize,
-    /// Room for it on the way. The caller is then one of several threads, and need not wait.
-    pinned: Option<*mut u8>,
+    route: Route,
+    /// Empty if the route is direct.
     memory: Allocation,
 }
 
 impl<'a> Staged<'a> {
-    pub(super) fn new(
-        queue: &Queue,
-        operand: &'a Raw<'a>,
-        pinned: Option<*mut u8>,
-    ) -> Result<Self, Error> {
+    pub(super) fn new(queue: &Queue, operand: &'a Raw<'a>, route: Route) -> Result<Self, Error> {
         let (distinct, own_strides) = (operand.distinct_shape(), operand.extent.strides());
         let len = distinct.iter().product();
         let dense = match operand.place {
@@ -39,14 +68,19 @@ impl<'a> Staged<'a> {
         let packed = shape::row_major_strides(&distinct);
         let stride = |(&own, packed)| if dense.is_some() || own == 0 { own } else { packed };
         let strides = own_strides.iter().zip(packed).map(stride).collect();
-        let memory = queue.allocate(operand.element, len)?;
+        let is_direct = matches!(route, Route::Direct(_));
+        let memory = queue.allocate(operand.element, if is_direct { 0 } else { len })?;
         let bytes = len * operand.element.size();
-        Ok(Self { operand, distinct, strides, dense, bytes, pinned, memory })
+        Ok(Self { operand, distinct, strides, dense, bytes, route, memory })
     }
 
     pub(super) fn on_device(&self) -> Raw<'_> {
         let before = self.dense.map_or(0, |(_, before)| before);
-        let place = Place::Gpu(&self.memory.pending, self.memory.address() + before as u64);
+        let start = match self.route {
+            Route::Direct(room) => room as u64,
+            _ => self.memory.address(),
+        };
+        let place = Place::Gpu(&self.memory.pending, start + before as u64);
         Raw { extent: Extent::Axes(self.operand.shape(), &self.strides), place, ..*self.operand }
     }
 
@@ -58,7 +92,8 @@ impl<'a> Staged<'a> {
             Raw { extent: Extent::Axes(&self.distinct, strides), place, ..*self.operand }
         });
         let job = if packs { Job::copy(&own, &packed) } else { Job::copy(&packed, &own) };
-        let threads = if self.pinned.is_some() { cpu::Threads::Caller } else { cpu::Threads::Pool };
+        let threads =
+            if self.route.pinned().is_some() { cpu::Threads::Caller } else { cpu::Threads::Pool };
         // SAFETY: the caller vouches for both sides.
         unsafe { cpu::run(&job, threads) }
     }
@@ -74,14 +109,14 @@ impl<'a> Staged<'a> {
         let (address, bytes) = (self.memory.address(), self.bytes);
         // SAFETY: a dense operand is exactly `bytes` long, and so are the block and the pinned room.
         unsafe {
-            match (self.pinned, self.dense) {
+            match (self.route.pinned(), self.dense) {
                 (Some(pinned), Some((lowest, _))) => {
                     pinned.copy_from_nonoverlapping(lowest, bytes);
-                    queue.copy(pinned as u64, address, bytes)
+                    queue.copy(pinned as u64, address, self.memory.bytes)
                 }
                 (Some(pinned), None) => {
                     self.repack(pinned, true)?;
-                    queue.copy(pinned as u64, address, bytes)
+                    queue.copy(pinned as u64, address, self.memory.bytes)
                 }
                 (None, Some((lowest, _))) => queue.upload(lowest, address, bytes),
                 (None, None) => {
@@ -100,9 +135,9 @@ impl<'a> Staged<'a> {
         let (address, bytes) = (self.memory.address(), self.bytes);
         // SAFETY: as in `upload`.
         unsafe {
-            match (self.pinned, self.dense) {
+            match (self.route.pinned(), self.dense) {
                 (Some(pinned), dense) => {
-                    queue.copy(address, pinned as u64, bytes)?;
+                    queue.copy(address, pinned as u64, self.memory.bytes)?;
                     queue.wait()?;
                     let Some((lowest, _)) = dense else { return self.repack(pinned, false) };
                     lowest.copy_from_nonoverlapping(pinned, bytes);

@@ -7,15 +7,13 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::pending::{Pending, Ticket};
-use super::staging::Staged;
+use super::staging::{Route, Staged};
 use super::{Allocation, Device, Grid, Kernel, Queue};
 use crate::Error;
 use crate::job::{Place, Raw};
 
 /// Larger scalars go through memory, since a kernel's parameters must fit in 4 KiB.
 const LARGEST_PARAMETER: usize = 128;
-/// Operands that share a pinned buffer start at multiples of this.
-pub(super) const PADDING: usize = 256;
 
 /// What the launches do with an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,7 +72,7 @@ impl Queue {
         launches: impl FnOnce(&mut Work, &[Raw]) -> Result<(), Error>,
     ) -> Result<(), Error> {
         // SAFETY: the contract is the same.
-        self.order(operands, |work| unsafe { work.staged(operands, None, launches) })
+        self.order(operands, |work| unsafe { work.staged(operands, Route::Pageable, launches) })
     }
 
     /// The part of [`run`](Self::run) that concerns device arrays: `body` queues its work after
@@ -112,19 +110,19 @@ impl<'a> Work<'a> {
     ///
     /// # Safety
     ///
-    /// As for that. `pinned` has room for each staged operand, rounded up to [`PADDING`], and
+    /// As for that. A pinned `route` has room for each staged operand with its padding, and
     /// nothing else uses it until the queue has been awaited.
     pub(super) unsafe fn staged(
         &mut self,
         operands: &[(Raw, Mode)],
-        mut pinned: Option<*mut u8>,
+        mut route: Route,
         launches: impl FnOnce(&mut Work, &[Raw]) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let mut copies = Vec::new();
         for (index, (operand, mode)) in operands.iter().enumerate() {
             if mode.stages(operand) {
-                let copy = Staged::new(self.queue, operand, pinned)?;
-                pinned = pinned.map(|it| it.wrapping_add(copy.bytes.next_multiple_of(PADDING)));
+                let copy = Staged::new(self.queue, operand, route)?;
+                route = route.after(copy.bytes);
                 copies.push((index, *mode, copy));
             }
         }

@@ -38,8 +38,6 @@ pub struct Spelling {
     pub(super) operand: Option<&'static str>,
     /// A template argument for a result type that C++ cannot deduce.
     pub(super) result: Option<String>,
-    /// Whether a function takes the call's site after its context.
-    pub(super) sited: bool,
 }
 
 #[derive(Clone)]
@@ -58,7 +56,7 @@ pub(super) enum Form {
 
 impl Spelling {
     pub(super) fn new(form: Form) -> Self {
-        Self { form, receiver: "rs::val", operand: None, result: None, sited: false }
+        Self { form, receiver: "rs::val", operand: None, result: None }
     }
 
     pub(super) fn borrowing(self) -> Self {
@@ -69,8 +67,6 @@ impl Spelling {
 pub trait Callee {
     /// As a compound assignment, whether Rust evaluates the place before the value.
     const OVERLOADED: bool = true;
-    /// Whether it has a meaning only inside a kernel.
-    const THREADED: bool = false;
 
     fn link<D: Depth>(linker: &mut Linker) -> Spelling;
 }

@@ -1,6 +1,5 @@
 //! Finds the loops that threads can share, and records them in the tree.
 
-mod bounds;
 mod estimate;
 mod facts;
 mod linear;
@@ -14,7 +13,6 @@ use std::collections::{HashMap, HashSet};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 
-use super::fill::is_made_up;
 use super::operands::Operand;
 use crate::errors::Errors;
 use crate::sharing::{Level, Nest, Region};
@@ -42,7 +40,6 @@ pub fn analyse(
 ) -> Outcome {
     let facts = Facts::new(function, operands, numeric);
     let mut sharing = function.sharing.take().unwrap_or_default();
-    sharing.in_bounds = facts.in_bounds(&function.lambda.body);
     let prover = Prover { facts: &facts, locals: &function.locals };
     let Kind::Block(body) = &function.lambda.body.kind else {
         unreachable!("the parameters are plain names")
@@ -132,7 +129,6 @@ fn reports(prover: &Prover, body: &Expr, schedule: &Schedule) -> Vec<TokenStream
         (members(&schedule.nests), crate::tokens::runtime(), Vec::new());
     body.walk(&mut |each| {
         let variable = match each.kind {
-            Kind::For { item, .. } if is_made_up(&prover.locals[item.0].name) => return,
             Kind::For { item, .. } => Some(&prover.locals[item.0]).filter(|it| !it.hidden),
             Kind::Loop(..) => None,
             _ => return,
@@ -149,7 +145,9 @@ fn reports(prover: &Prover, body: &Expr, schedule: &Schedule) -> Vec<TokenStream
                             position(outer.each.span).1
                         )
                     }
-                    (None, None) => "it is inside a closure or an operand".into(),
+                    (None, None) => {
+                        "it is inside a `let`, a `match`, a closure or another expression".into()
+                    }
                 }
             }
         });
@@ -173,10 +171,10 @@ fn profile(facts: &Facts, body: &Expr, schedule: &Schedule, meets: bool) -> Toke
         let body = levels[depth - 1].1.body;
         let [own, all] =
             [&skip, &HashSet::new()].map(|skip| estimate::operations(facts, body, skip));
-        let inner = within.is_some();
+        let (inner, asked) = (within.is_some(), is_prange(each));
         quote! {
             __lang::spread::NestProfile {
-                inner: #inner, iterations: |sizes| 1.0 #(* #lengths)*,
+                inner: #inner, asked: #asked, iterations: |sizes| 1.0 #(* #lengths)*,
                 serial: |sizes| #own, work: |sizes| #all,
             }
         }
@@ -220,9 +218,8 @@ impl Marker<'_> {
         match &mut expr.kind {
             Kind::Block(block) => {
                 for statement in &mut block.statements {
-                    match statement {
-                        Statement::Expr(inner) => self.visit(inner),
-                        Statement::Let(it) => it.value.iter_mut().for_each(|it| self.visit(it)),
+                    if let Statement::Expr(inner) = statement {
+                        self.visit(inner);
                     }
                 }
                 block.tail.iter_mut().for_each(|tail| self.visit(tail));
@@ -230,9 +227,9 @@ impl Marker<'_> {
             Kind::If(_, then, otherwise) => {
                 [then].into_iter().chain(otherwise).for_each(|it| self.visit(it))
             }
-            Kind::Match(_, arms) => arms.iter_mut().for_each(|arm| self.visit(&mut arm.body)),
-            Kind::For { body, .. } | Kind::Loop(_, body) => self.visit(body),
-            Kind::Labelled(_, body) | Kind::Typed(body, _) => self.visit(body),
+            Kind::For { body, .. } | Kind::Loop(_, body) | Kind::Labelled(_, body) => {
+                self.visit(body)
+            }
             _ => {}
         }
     }
