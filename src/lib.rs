@@ -1,1 +1,40 @@
-//! Owns the examples, tests and benchmarks of `gpu-runtime`.
+//! Owns the examples, tests and benchmarks of `gpu-runtime`, and tests the Rust in its manual.
+
+/// Makes doctests of the snippets in these pages of `docs/`.
+macro_rules! pages {
+    ($($page:ident)*) => {
+        $(
+            #[cfg(doctest)]
+            #[doc = include_str!(concat!("../docs/", stringify!($page), ".md"))]
+            mod $page {}
+        )*
+
+        #[test]
+        fn every_page_is_tested_and_in_the_readme() -> std::io::Result<()> {
+            for entry in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/docs"))? {
+                let name = entry?.file_name().to_string_lossy().into_owned();
+                let Some(page) = name.strip_suffix(".md") else { continue };
+                assert!([$(stringify!($page)),*].contains(&page), "add {page} to src/lib.rs");
+                let link = format!("(docs/{name}) |");
+                assert!(include_str!("../README.md").contains(&link), "add {name} to the README");
+            }
+            Ok(())
+        }
+    };
+}
+
+pages! {
+    architecture
+    arrays
+    language
+    maths
+    performance
+    setup
+    targets
+    testing
+    vectorize
+}
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+mod readme {}

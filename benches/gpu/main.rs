@@ -5,12 +5,14 @@
 
 mod elementwise;
 mod host;
+mod kernels;
 mod support;
 
 #[rustfmt::skip]
 const AREAS: &[&[support::Workload]] = &[
     elementwise::WORKLOADS,
     host::WORKLOADS,
+    kernels::WORKLOADS,
 ];
 
 fn main() -> Result<(), gpu_runtime::Error> {

@@ -9,6 +9,7 @@ use syn::{Ident, ItemFn, Pat, Type};
 use crate::cuda::names;
 use crate::errors::Errors;
 use crate::function::{Function, silence};
+use crate::in_thread::{self, InThread};
 use crate::lower::types;
 use crate::tokens::{self, KeepGroups};
 
@@ -217,6 +218,11 @@ impl Callable {
                 quote!(<Self as #dispatcher>::twin::<#(#consts),*>(#(#arguments),*)),
             ),
         };
+        let (bounds, context) = (quote!(#bound #(#bounds),*), in_thread::context(function.role()));
+        let InThread { shared, instance: threaded, entry } = match self.is_helper {
+            true => in_thread::expand(self, &owner, &bounds, key.clone()),
+            false => InThread::default(),
+        };
         let entry = quote! {
             #silence
             impl #owner {
@@ -225,10 +231,12 @@ impl Callable {
                 #vis fn call_on_device<#params>(
                     _: impl ::core::ops::FnOnce(#(#types),*) -> #result,
                     #(#arguments: #types,)*
-                    _: impl ::core::marker::Sized,
-                ) -> __lang::Call<#result, #callee> where #bound #(#bounds),* {
+                    _: impl #context,
+                ) -> __lang::Call<#result, #callee> where #bounds {
                     #call.map_err(::core::convert::Into::into)
                 }
+
+                #entry
             }
         };
         // A single instance shares its scope with the entry point, which calls it directly.
@@ -248,6 +256,7 @@ impl Callable {
                     #(#[allow(dead_code)] type #listed = #types;)*
                     #plain
                     #twin
+                    #threaded
                     #inside
                     #extra
                 };
@@ -258,6 +267,7 @@ impl Callable {
             const _: () = {
                 use #runtime::lang as __lang;
                 #declare_key
+                #shared
                 #(#instances)*
                 #beside
             };

@@ -12,6 +12,7 @@ use crate::tokens;
 struct Parts {
     c_type: TokenStream,
     c_value: TokenStream,
+    scalars: TokenStream,
     items: TokenStream,
 }
 
@@ -39,7 +40,7 @@ pub fn expand(item: TokenStream) -> syn::Result<TokenStream> {
         .generics
         .type_params_mut()
         .for_each(|param| param.bounds.push(syn::parse_quote!(#runtime::DeviceType)));
-    let Parts { c_type, c_value, items } = match &input.data {
+    let Parts { c_type, c_value, scalars, items } = match &input.data {
         Data::Struct(data) => structure(&input, &data.fields)?,
         Data::Enum(data) => enumeration(&input, data)?,
         Data::Union(data) => {
@@ -71,6 +72,8 @@ pub fn expand(item: TokenStream) -> syn::Result<TokenStream> {
                     const { #plain };
                     #c_type
                 }
+
+                #scalars
             }
 
             impl #generics __lang::Constant for #name #arguments #clause {
@@ -100,9 +103,16 @@ fn structure(input: &DeriveInput, fields: &Fields) -> syn::Result<Parts> {
     });
     let (name, c_name, (generics, arguments, clause)) =
         (&input.ident, names::identifier(&input.ident), input.generics.split_for_impl());
+    let (types, members) = (fields.iter().map(|field| &field.ty), fields.members());
     Ok(Parts {
         c_type: quote!(__lang::struct_type::<Self>(__linker, #c_name)),
         c_value: quote!(__lang::struct_value(self, __linker)),
+        scalars: quote! {
+            #[inline(always)]
+            fn scalars(__offset: usize, __visit: &mut impl ::core::ops::FnMut(usize, usize)) {
+                #(<#types as __lang::Device>::scalars(__offset + ::core::mem::offset_of!(Self, #members), __visit);)*
+            }
+        },
         items: quote! {
             impl #generics __lang::Struct for #name #arguments #clause {
                 fn fields(__value: ::core::option::Option<&Self>, __linker: &mut __lang::Linker) -> ::std::vec::Vec<__lang::Field> {
@@ -146,6 +156,7 @@ fn enumeration(input: &DeriveInput, data: &DataEnum) -> syn::Result<Parts> {
         c_value: quote! {
             match self { #(Self::#variants => __lang::Enum::<Self>::c_value(__linker, Self::#variants as i128, #labels),)* }
         },
+        scalars: quote!(),
         items: quote! {
             #zero
             #(const _: () = ::core::assert!(

@@ -8,18 +8,25 @@ use crate::callable::Callable;
 use crate::errors::Errors;
 use crate::methods;
 use crate::options::{Attribute, Options};
+use crate::threads::Role;
 
 pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     let mut errors = Errors::default();
     let options = Options::parse(options, Attribute::Device, &mut errors);
     let expansion = match syn::parse2(item.clone()) {
         Ok(Item::Fn(function)) => {
-            let callable = Callable::new(function, &options.lists, &mut errors);
+            let mut callable = Callable::new(function, &options.lists, &mut errors);
+            if options.sync.is_some() {
+                callable.function.take_role(Role::Sync, &mut errors);
+            }
             return if errors.count() > 0 { callable.refused(errors) } else { helper(&callable) };
         }
         Ok(Item::Impl(block)) => {
             for (name, _) in &options.lists {
                 errors.refuse(name, methods::NO_TYPE_PARAMETERS);
+            }
+            if let Some(sync) = &options.sync {
+                errors.refuse(sync, "a method cannot wait for other threads; write a free `#[device(sync)]` function");
             }
             methods::expand(block, &mut errors)
         }

@@ -6,6 +6,7 @@ use syn::{Attribute, FnArg, GenericParam, Generics, Ident, Pat, ReturnType, Type
 
 use crate::errors::Errors;
 use crate::lower::types;
+use crate::threads::{Role, Threads};
 use crate::{cuda, lower, tree, twin};
 
 /// A checked and lowered function.
@@ -89,6 +90,16 @@ impl Function {
             (errors.count() == before).then_some(tree),
         );
         Self { name, generics, params, result, borrows: false, library: false, never_inline, tree }
+    }
+
+    pub fn take_role(&mut self, role: Role, errors: &mut Errors) {
+        if let Some(tree) = &mut self.tree {
+            tree.threads = Threads::new(role, tree, errors);
+        }
+    }
+
+    pub fn role(&self) -> Role {
+        self.tree.as_ref().map_or(Role::Alone, |tree| tree.threads.role)
     }
 
     /// Made-up names for the parameters, and their types.

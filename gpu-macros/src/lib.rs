@@ -13,10 +13,13 @@ mod effects;
 mod errors;
 mod function;
 mod guvectorize;
+mod in_thread;
+mod kernel;
 mod lower;
 mod methods;
 mod options;
 mod sharing;
+mod threads;
 mod tokens;
 mod tree;
 mod twin;
@@ -51,9 +54,20 @@ pub fn guvectorize(options: TokenStream, item: TokenStream) -> TokenStream {
     tokens::within_limits(item.into(), |item| guvectorize::expand(options.into(), item)).into()
 }
 
+/// Makes a function the body of every thread in a grid of blocks, on any target.
+///
+/// The function gains `launch`, `on`, `over`, `grid`, `block`, `shared_len`, `stream`,
+/// `detect_races` and `cuda_source` under its own name. It takes the options of
+/// [`macro@vectorize`], and `block = 256` or `block = [16, 16]` to fix the size of its blocks.
+#[proc_macro_attribute]
+pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
+    tokens::within_limits(item.into(), |item| kernel::expand(options.into(), item)).into()
+}
+
 /// Makes a function, or the methods of an `impl` block, callable from annotated code.
 ///
-/// A generic function lists its types, as in `#[device(T = [f32, f64])]`.
+/// A generic function lists its types, as in `#[device(T = [f32, f64])]`. A function with barriers,
+/// warp operations or shared variables is `#[device(sync)]`.
 #[proc_macro_attribute]
 pub fn device(options: TokenStream, item: TokenStream) -> TokenStream {
     tokens::within_limits(item.into(), |item| device::expand(options.into(), item)).into()

@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use syn::parse::{ParseStream, Parser};
-use syn::{Ident, LitStr, Token, Type, bracketed};
+use syn::{Expr, Ident, LitStr, Token, Type, bracketed};
 
 use crate::errors::Errors;
 
@@ -11,11 +11,14 @@ pub struct Options {
     pub lists: Vec<(Ident, Vec<Type>)>,
     pub target: Option<String>,
     pub fastmath: bool,
+    pub sync: Option<Ident>,
+    pub block: Option<Vec<Expr>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Attribute {
     Vectorize,
+    Kernel,
     Device,
 }
 
@@ -50,7 +53,10 @@ impl Options {
     ) -> syn::Result<()> {
         let known = match attribute {
             Attribute::Vectorize => "`T = [f32, f64]`, `target = \"gpu\"` or `fastmath`",
-            Attribute::Device => "a list of types such as `T = [f32, f64]`",
+            Attribute::Kernel => {
+                "`block = [16, 16]`, `T = [f32, f64]`, `target = \"gpu\"` or `fastmath`"
+            }
+            Attribute::Device => "`sync`, or a list of types such as `T = [f32, f64]`",
         };
         let name: Ident =
             input.parse().map_err(|e| syn::Error::new(e.span(), format!("expected {known}")))?;
@@ -60,7 +66,20 @@ impl Options {
         }
         seen.push(name.clone());
         match name.to_string().as_str() {
-            "fastmath" if attribute == Attribute::Vectorize => {
+            "sync" if attribute == Attribute::Device => self.sync = Some(name.clone()),
+            "block" if attribute == Attribute::Kernel => {
+                let forms = "write `block = x`, `block = [x, y]` or `block = [x, y, z]`";
+                let sizes = match input.parse::<Token![=]>().and_then(|_| input.parse()) {
+                    Ok(Expr::Array(sizes)) => sizes.elems.into_iter().collect(),
+                    Ok(size) => vec![size],
+                    Err(_) => Vec::new(),
+                };
+                if !(1..=3).contains(&sizes.len()) {
+                    return refuse(forms.into());
+                }
+                self.block = Some(sizes);
+            }
+            "fastmath" if attribute != Attribute::Device => {
                 if input.peek(Token![=]) {
                     return refuse(
                         "`fastmath` takes no value; write it alone or leave it out".into(),
@@ -68,7 +87,7 @@ impl Options {
                 }
                 self.fastmath = true;
             }
-            "target" if attribute == Attribute::Vectorize => {
+            "target" if attribute != Attribute::Device => {
                 let choices = "write `target = \"cpu\"`, `\"parallel\"`, `\"gpu\"` or `\"auto\"`";
                 let value = input.parse::<Token![=]>().and_then(|_| input.parse::<LitStr>());
                 let value = value.map_err(|e| syn::Error::new(e.span(), choices))?;

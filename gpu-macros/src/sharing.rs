@@ -5,7 +5,7 @@
 //! a *team* of threads runs it in step. Each has its own copy of the locals and repeats the
 //! statements that write no output, so they agree on every branch.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use proc_macro2::TokenStream;
 
@@ -19,6 +19,8 @@ pub struct Sharing {
     pub peeks: bool,
     /// The scratch arrays, which are parameters in C.
     pub scratch: Vec<LocalId>,
+    /// The holes of the index expressions that cannot fault.
+    pub in_bounds: HashSet<usize>,
 }
 
 pub enum Region {

@@ -37,6 +37,7 @@ pub struct Function {
     pub checks: TokenStream,
     /// Present in a `#[guvectorize]` function.
     pub sharing: Option<crate::sharing::Sharing>,
+    pub threads: crate::threads::Threads,
 }
 
 /// A function's or a closure's parameters and body.
@@ -73,7 +74,7 @@ pub enum Note {
     Type(Hole),
     Callee(Hole),
     /// The plain function that the call in the first hole names.
-    Item(Hole, Hole),
+    Item(Hole, Hole, Span),
     Constant(Hole, TokenStream),
     /// A constant in a pattern, which has no slot.
     Pattern(Hole, TokenStream),

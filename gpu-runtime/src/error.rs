@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::kernel::Hazard;
 use crate::lang::LinkError;
 use crate::{Fault, Target};
 
@@ -169,6 +170,16 @@ pub enum Error {
         /// Where the call runs.
         runs_on: Target,
     },
+    /// A kernel's arguments or settings do not make a launch.
+    #[non_exhaustive]
+    Launch {
+        /// The kernel.
+        function: &'static str,
+        /// What is wrong, with the values involved.
+        reason: String,
+    },
+    /// The race detector found a mistake in a kernel.
+    Hazard(Hazard),
     /// A launch asks for more than the device or the kernel allows.
     #[non_exhaustive]
     LaunchLimit {
@@ -288,6 +299,8 @@ impl fmt::Display for Error {
                 "{function}: `{argument}` lives on {lives_on}, but the call runs on {runs_on}; \
                  move it with `to_target`"
             ),
+            Self::Launch { function, reason } => write!(f, "{function}: {reason}"),
+            Self::Hazard(hazard) => hazard.fmt(f),
             Self::LaunchLimit { function, quantity, requested, limit } => {
                 write!(f, "{function}: the launch has {requested} {quantity}; the limit is {limit}")
             }

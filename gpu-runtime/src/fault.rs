@@ -23,6 +23,8 @@ pub enum FaultKind {
     Unwrap,
     /// A method refused its arguments, as `clamp` does when its bounds are reversed.
     InvalidArgument,
+    /// Only some of a kernel's threads reached a warp operation or a block's reduction.
+    Divergence,
 }
 
 /// What would have been a panic in the plain function. It is equal on every target.

@@ -15,6 +15,7 @@ mod fault;
 mod gufunc;
 mod host_memory;
 mod job;
+pub mod kernel;
 #[doc(hidden)]
 pub mod lang;
 mod map;
@@ -40,7 +41,7 @@ pub use array::{
 pub use element::DeviceType;
 pub use error::Error;
 pub use fault::{Fault, FaultKind};
-pub use gpu_macros::{DeviceType, device, guvectorize, vectorize};
+pub use gpu_macros::{DeviceType, device, guvectorize, kernel, vectorize};
 pub use gufunc::{LoopReport, Prange, Scratch, prange, scratch};
 pub use operand::{Operand, Output};
 pub use stream::{Event, PinnedArray, Stream, Transfer};
@@ -56,6 +57,10 @@ pub mod __private {
         pub use crate::gufunc::definition::{Core, Definition, Generalised, Passed, Size};
         pub use crate::gufunc::form::{Made, Resize, ResultOf};
         pub use crate::gufunc::{Instance, Settings, cuda_source, map, map_into};
+    }
+
+    pub mod kernel {
+        pub use crate::kernel::exports::*;
     }
 
     pub use crate::cuda::nvrtc::{Compiled, Nvrtc};

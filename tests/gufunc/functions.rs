@@ -70,3 +70,29 @@ pub fn add_up(x: ArrayView1<i32>, out: &mut i32) {
         *out += x[i];
     }
 }
+
+#[guvectorize(" ( m ) , ( n ) -> ( m + n - 1 ) ")]
+pub fn convolve(x: &[i64], kernel: ArrayView1<i64>, y: &mut [i64]) {
+    for k in 0..m + n - 1 {
+        let mut sum = 0;
+        for j in (k + 1).saturating_sub(m)..n.min(k + 1) {
+            sum += x[k - j] * kernel[j];
+        }
+        y[k] = sum;
+    }
+}
+
+#[guvectorize("(n)->(n-1)")]
+pub fn difference(x: &[i32], y: &mut [i32]) {
+    for i in 1..n {
+        y[i - 1] = x[i] - x[i - 1];
+    }
+}
+
+#[guvectorize("(3),(3)->(3)")]
+pub fn cross(a: &[f32], b: &[f32], c: &mut [f32]) {
+    for i in 0..3 {
+        let (j, k) = ((i + 1) % 3, (i + 2) % 3);
+        c[i] = a[j] * b[k] - a[k] * b[j];
+    }
+}

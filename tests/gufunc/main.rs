@@ -1,14 +1,30 @@
 //! `#[guvectorize]` through the public API, on every target.
 
+mod batches;
+mod calls;
 mod cases;
+mod errors;
+mod faults;
 mod functions;
 mod kernels;
+#[allow(dead_code)]
+#[path = "../runtime/layout.rs"]
+mod layout;
+mod loops;
+mod properties;
+mod reductions;
 #[path = "../support/mod.rs"]
 mod support;
 
 fn main() -> std::process::ExitCode {
     let mut suite = support::Suite::default();
+    calls::register(&mut suite);
     cases::register(&mut suite);
+    errors::register(&mut suite);
+    faults::register(&mut suite);
     kernels::register(&mut suite);
+    loops::register(&mut suite);
+    properties::register(&mut suite);
+    reductions::register(&mut suite);
     suite.run()
 }

@@ -226,16 +226,17 @@ impl Emitter<'_> {
                 let parts = self.parts([&**start, end]);
                 let (bounds, last) = (self.sequence(parts).0, self.names.fresh("end"));
                 let init = format!("{declaration} = {}, {last} = {}", bounds[0], bounds[1]);
+                let unroll = self.unroll([start, end]);
                 if *closed {
                     // The counter stops at the last value, which may be the greatest of its type.
                     let more = self.names.fresh("more");
                     self.out.line(format!("{init};"));
-                    self.out.open(format!("for (bool {more} = {name} <= {last}; {more}; {more} = {name} != {last}, {name} += {more})"));
+                    self.out.open(format!("{unroll}for (bool {more} = {name} <= {last}; {more}; {more} = {name} != {last}, {name} += {more})"));
                 } else if strips {
                     self.out.line(format!("{init};"));
                     self.out.open(format!("RS_IN_STRIPS({name}, rs::rounds({name}, {last}))"));
                 } else {
-                    self.out.open(format!("for ({init}; {name} < {last}; ++{name})"));
+                    self.out.open(format!("{unroll}for ({init}; {name} < {last}; ++{name})"));
                 }
             }
             Source::Iterator(source, site) => {

@@ -258,8 +258,11 @@ impl Emitter<'_> {
                     self.aside(|this| this.place(base).wrap("rs::borrow(", ")", Effects::NONE)),
                 ];
                 parts.extend(self.parts([&**index]));
-                self.apply(parts, Effects::OPERATOR, |args| {
-                    format!("(*{})", call('c', *to, "index", args))
+                let sharing = self.function.sharing.as_ref();
+                let proven = sharing.is_some_and(|it| it.in_bounds.contains(&to.hole.0));
+                self.apply(parts, Effects::OPERATOR, |args| match proven {
+                    true => format!("(*rs::index(cx.proven(), {}))", args.join(", ")),
+                    false => format!("(*{})", call('c', *to, "index", args)),
                 })
             }
             Kind::Temporary(value, hole) => {

@@ -69,8 +69,9 @@ impl Emitter<'_> {
     /// `Type name`.
     fn declaration(&self, local: LocalId) -> String {
         format!(
-            "{} {}",
+            "{}{} {}",
             self.function.locals[local.0].ty.map_or("auto".into(), ty),
+            if self.function.threads.is_variable(local) { "&" } else { "" },
             self.locals[local.0]
         )
     }

@@ -20,6 +20,13 @@ impl Emitter<'_> {
         "template <class rs_Threads = rs::spread::Solo> "
     }
 
+    /// What goes before a `for` loop that may be unrolled. A constant bound may be huge.
+    pub(super) fn unroll(&self, bounds: [&Expr; 2]) -> &'static str {
+        let is_constant = |kind: &Kind| matches!(kind, Kind::Constant { .. });
+        let is_short = !bounds.iter().any(|bound| bound.contains(is_constant));
+        if self.function.sharing.is_some() && is_short { "RS_UNROLL " } else { "" }
+    }
+
     /// Writes the expression if it is a region, and says whether it was.
     pub(super) fn region(&mut self, expr: &Expr, to: &Destination) -> bool {
         let (Kind::For { label, body, .. } | Kind::Labelled(label, body)) = &expr.kind else {
@@ -88,7 +95,7 @@ impl Emitter<'_> {
         });
         match neutral.rev().reduce(|tail, head| format!("rs::spread::both({head}, {tail})")) {
             None if nest.nested => {
-                self.out.open(format!("{team}.divide({arguments}, [&]({parameter}, auto {TEAM})"))
+                self.out.open(format!("{team}.divide({arguments}, [&]({parameter}, typename decltype({TEAM})::Inner {TEAM})"))
             }
             None => self.out.open(format!("{team}.each({arguments}, [&]({parameter})")),
             Some(neutral) => {
@@ -140,8 +147,9 @@ impl Emitter<'_> {
             lets.iter().for_each(|it| self.statements(std::slice::from_ref(it)));
             let (step, item) = (self.names.fresh("step"), self.declaration(level.item));
             self.out.at(level.each.span);
+            let unroll = self.unroll([level.start, level.end]);
             self.out.open(format!(
-                "for (usize {step} = 0; {step} < {part}.length[{number}]; ++{step})"
+                "{unroll}for (usize {step} = 0; {step} < {part}.length[{number}]; ++{step})"
             ));
             self.out.line(format!("{item} = {range}({part}.start[{number}] + {step});"));
         }

@@ -46,8 +46,10 @@ pub fn instance(gufunc: &Gufunc, profile: &TokenStream) -> TokenStream {
             }
         }
     });
+    // Made here, since the element's span may be from a macro that cannot see the name.
+    let linker = quote!(__linker);
     let c_types = operands.iter().map(|Operand { element, .. }| {
-        quote_spanned!(element.span()=> __lang::element::<#element>(__linker))
+        quote_spanned!(element.span()=> __lang::element::<#element>(#linker))
     });
 
     let tuple = matches!(ungrouped(&function.result), syn::Type::Tuple(_));
@@ -58,7 +60,10 @@ pub fn instance(gufunc: &Gufunc, profile: &TokenStream) -> TokenStream {
         match operand.form {
             Form::Value => arguments.push(quote!(*#pointer)),
             Form::Cell => arguments.push(quote!(&mut *#pointer)),
-            Form::Slice | Form::View => arguments.push(quote!(__item.core(#index, #shape))),
+            Form::Slice | Form::View => {
+                let ty = operand.array_type();
+                arguments.push(quote!(__item.core::<#ty, _>(#index, #shape)));
+            }
             Form::Returned => {
                 let field = tuple.then(|| syn::Index::from(results.len())).into_iter();
                 results.push(quote!(#pointer.write(__result #(.#field)*);));
@@ -84,7 +89,7 @@ pub fn instance(gufunc: &Gufunc, profile: &TokenStream) -> TokenStream {
             };
             type Callee = #callee;
 
-            fn c_types(__linker: &mut __lang::Linker) -> ::std::vec::Vec<::std::string::String> {
+            fn c_types(#linker: &mut __lang::Linker) -> ::std::vec::Vec<::std::string::String> {
                 ::std::vec![#(#c_types),*]
             }
 

@@ -7,6 +7,7 @@
 mod analysis;
 mod api;
 mod definition;
+mod fill;
 mod operands;
 mod rewrite;
 mod signature;
@@ -70,6 +71,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     }
 
     *function.block = bodies.translated;
+    fill::rewrite(&mut function.block, &operands);
     let mut callable = Callable::new(function, &options.lists, &mut errors);
     *callable.item.block = bodies.plain;
     // Indexing by a core dimension is the point.

@@ -1,11 +1,13 @@
 //! Matches a signature's cores with the function's parameters and results.
 
-use quote::{ToTokens, format_ident};
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{FnArg, GenericArgument, Ident, LitStr, Pat, PathArguments, ReturnType, Type};
 
 use super::signature::{Core, Signature};
 use crate::errors::Errors;
 use crate::lower::types::ungrouped;
+use crate::tokens;
 
 const MAX_OPERANDS: usize = 16;
 
@@ -35,7 +37,32 @@ pub struct Operand {
     pub role: Role,
 }
 
-/// What a parameter's type says by its spelling. rustc confirms it where the view is made.
+impl Operand {
+    /// The slice or view that the body gets, in words that no name of the user's can change.
+    pub fn array_type(&self) -> TokenStream {
+        let (element, rank, runtime) = (&self.element, self.core.len(), tokens::runtime());
+        let arguments = quote!('_, #element, #runtime::ndarray::Dim<[usize; #rank]>);
+        match (self.form, self.role) {
+            (Form::Slice, Role::Input) => quote!(&[#element]),
+            (Form::Slice, _) => quote!(&mut [#element]),
+            (_, Role::Input) => quote!(#runtime::ndarray::ArrayView<#arguments>),
+            (_, _) => quote!(#runtime::ndarray::ArrayViewMut<#arguments>),
+        }
+    }
+
+    /// An expression in the body for its length along an axis.
+    pub fn length(&self, axis: usize, span: Span) -> TokenStream {
+        let array = &self.name;
+        match (self.core.len(), axis) {
+            (1, _) => quote_spanned!(span=> #array.len()),
+            (2, 0) => quote_spanned!(span=> #array.nrows()),
+            (2, _) => quote_spanned!(span=> #array.ncols()),
+            _ => quote_spanned!(span=> #array.shape()[#axis]),
+        }
+    }
+}
+
+/// What a parameter's type says by its spelling. rustc confirms it where the view is passed.
 struct Spelt<'a> {
     element: &'a Type,
     form: Form,

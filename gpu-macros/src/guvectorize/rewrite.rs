@@ -46,18 +46,9 @@ pub fn bodies(
             bodies.plain.stmts.push(statement.clone());
             continue;
         };
-        let (pattern, element, rank) = (&local.pat, &operand.element, operand.core.len());
+        let (pattern, ty) = (&local.pat, operand.array_type());
         let (owner, runtime) = (format_ident!("__scratch{position}"), tokens::runtime());
-        let (ty, lend): (syn::Type, _) = match operand.form {
-            Form::Slice => (parse_quote!(&mut [#element]), format_ident!("slice")),
-            _ => {
-                let dimension = quote!(#runtime::ndarray::Dim<[usize; #rank]>);
-                (
-                    parse_quote!(#runtime::ndarray::ArrayViewMut<'_, #element, #dimension>),
-                    format_ident!("view"),
-                )
-            }
-        };
+        let lend = if operand.form == Form::Slice { quote!(slice) } else { quote!(view) };
         bodies.plain.stmts.push(parse_quote!(let mut #owner = #call;));
         bodies.plain.stmts.push(parse_quote! {
             #[allow(unused_mut)]
@@ -75,15 +66,9 @@ pub fn bodies(
 fn dimensions(signature: &Signature, operands: &[Operand]) -> Vec<Stmt> {
     let each = signature.sizes.iter().enumerate().filter_map(|(size, it)| {
         let SizeKind::Named(name) = &it.kind else { return None };
-        let (axis, Operand { name: array, core, .. }) = operands.iter().find_map(|operand| {
-            Some((operand.core.iter().position(|&own| own == size)?, operand))
+        let length = operands.iter().find_map(|operand| {
+            Some(operand.length(operand.core.iter().position(|&own| own == size)?, name.span()))
         })?;
-        let length = match (core.len(), axis) {
-            (1, _) => quote_spanned!(name.span()=> #array.len()),
-            (2, 0) => quote_spanned!(name.span()=> #array.nrows()),
-            (2, _) => quote_spanned!(name.span()=> #array.ncols()),
-            _ => quote_spanned!(name.span()=> #array.shape()[#axis]),
-        };
         Some(parse_quote!(#[allow(unused_variables, non_snake_case)] let #name = #length;))
     });
     each.collect()

@@ -134,7 +134,7 @@ impl Lowerer<'_> {
                 generics: last.arguments.to_token_stream(),
             }
         } else {
-            Callee::Helper(path.path.clone(), self.hole(|item| Note::Item(call.hole, item)))
+            Callee::Helper(path.path.clone(), self.hole(|item| Note::Item(call.hole, item, span)))
         };
         Kind::Call { callee, args, call }
     }

@@ -55,7 +55,16 @@ pub fn function(
     let params = params.iter().map(|(pattern, ty)| (pattern, Some(ty)));
     let lambda = lowerer.lambda(params, |this| this.block(body));
     let Lowerer { locals, notes, sites, loops, checks, .. } = lowerer;
-    Function { lambda, locals, notes, sites, loops, checks, sharing: None }
+    Function {
+        lambda,
+        locals,
+        notes,
+        sites,
+        loops,
+        checks,
+        sharing: None,
+        threads: Default::default(),
+    }
 }
 
 fn at(span: Span, kind: Kind) -> Expr {

@@ -29,7 +29,7 @@ impl Emitter<'_> {
             Kind::Block(block) => {
                 let statements = self.statements(block);
                 let (items, tail) =
-                    (&block.items, block.tail.as_ref().map(|tail| self.value(tail)));
+                    (self.items(&block.items), block.tail.as_ref().map(|tail| self.value(tail)));
                 quote_spanned!(span=> { #items #statements #tail })
             }
             Kind::If(condition, then, otherwise) => {
@@ -38,7 +38,7 @@ impl Emitter<'_> {
                 quote_spanned!(span=> if (#condition) #then #(else #otherwise)*)
             }
             Kind::Match(subject, arms) => {
-                let subject = self.place(subject);
+                let subject = self.subject(subject, arms.iter().map(|arm| &arm.pattern));
                 let arms = arms.iter().map(|arm| {
                     let (pattern, notes) =
                         (self.pattern(&arm.pattern, true), self.note(arm.pattern.locals()));
@@ -111,7 +111,9 @@ impl Emitter<'_> {
                 let tokens = self.value(expr);
                 quote_spanned!(expr.span=> #tokens;)
             }
-            Statement::Let(binding) => self.let_statement(binding),
+            Statement::Let(binding) => {
+                self.let_in_thread(binding).unwrap_or_else(|| self.let_statement(binding))
+            }
         }
     }
 
@@ -123,7 +125,7 @@ impl Emitter<'_> {
             self.note_with(if direct { quote!(local) } else { quote!(note) }, pattern.locals());
         let outer = std::mem::replace(&mut self.in_let, true);
         let (checks, value) = if value.is_place() || otherwise.is_some() {
-            let place = self.place(value);
+            let place = self.subject(value, [pattern].into_iter());
             (place.checks, place.tokens)
         } else {
             (quote!(), self.value(value))

@@ -2,6 +2,7 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
+use syn::{Path, PathArguments};
 
 use super::{Emitter, attempt, hidden, name, site, slot, unless_fault};
 use crate::effects::may_change;
@@ -9,7 +10,7 @@ use crate::tree::{Call, Callee, Change, Expr, Hole, Kind, Message, Operator, Ord
 
 /// `if false { plain } else { ours }`. The plain operator never runs, but only it makes rustc give
 /// literals the types that they have in the plain function.
-fn beside(
+pub(super) fn beside(
     plain: TokenStream,
     function: &str,
     op: &Operator,
@@ -29,8 +30,15 @@ fn beside(
 
 /// A variable around an operator, where none of the user's code is. It has the user's own span, so
 /// that rustc merges its errors with the plain function's.
-fn operand_name(name: &str, span: Span) -> Ident {
+pub(super) fn operand_name(name: &str, span: Span) -> Ident {
     Ident::new(&format!("__{name}"), span)
+}
+
+/// A function's path without its generic arguments, which also names its struct, and those.
+pub(super) fn split(path: &Path) -> (Path, Option<PathArguments>) {
+    let mut owner = path.clone();
+    let generics = owner.segments.last_mut().map(|last| std::mem::take(&mut last.arguments));
+    (owner, generics)
 }
 
 fn tag(hole: Hole, span: Span, value: TokenStream) -> TokenStream {
@@ -43,11 +51,15 @@ impl Emitter<'_> {
         tag(hole, expr.span, self.value(expr))
     }
 
-    fn values(&mut self, exprs: &[Expr]) -> Vec<TokenStream> {
+    pub(super) fn values(&mut self, exprs: &[Expr]) -> Vec<TokenStream> {
         exprs.iter().map(|expr| self.value(expr)).collect()
     }
 
     pub(super) fn value(&mut self, expr: &Expr) -> TokenStream {
+        self.in_thread(expr).unwrap_or_else(|| self.ordinary(expr))
+    }
+
+    pub(super) fn ordinary(&mut self, expr: &Expr) -> TokenStream {
         let span = expr.span;
         match &expr.kind {
             _ if expr.is_place() => self.place(expr).then(span, |place| place),
@@ -127,7 +139,7 @@ impl Emitter<'_> {
                     let (name, ty) = (self.declaration(*local), ty.iter());
                     quote!(#name #(: #ty)*)
                 });
-                let params: Vec<_> = params.collect();
+                let params: Vec<_> = params.chain(self.closure_phase(expr)).collect();
                 // C++ captures a whole variable, where Rust may capture only what it points to.
                 let whole = captures.iter().filter(|_| !moves).map(|(local, name)| {
                     match self.function.locals[local.0].change {
@@ -150,12 +162,9 @@ impl Emitter<'_> {
                     span,
                     match callee {
                         Callee::Helper(path, item) => {
-                            let (mut owner, item) = (path.clone(), slot(*item, span));
-                            let generics = owner
-                                .segments
-                                .last_mut()
-                                .map(|last| std::mem::take(&mut last.arguments));
-                            quote_spanned!(span=> #owner::call_on_device #generics (#item.is(#path), #(#args,)* #site))
+                            let ((owner, generics), item) = (split(path), slot(*item, span));
+                            let context = self.context(*call, span);
+                            quote_spanned!(span=> #owner::call_on_device #generics (#item.is(#path), #(#args,)* #context))
                         }
                         Callee::Associated { owner, name: plain, generics } => {
                             let name = name(plain);
@@ -179,10 +188,11 @@ impl Emitter<'_> {
                 })
             }
             Kind::CallClosure(closure, args) => {
+                let phase = self.closure_phase(closure);
                 let (closure, args) = (self.place(closure).tokens, self.values(args));
                 unless_fault(
                     span,
-                    quote_spanned!(span=> #closure(#(#args),*)),
+                    quote_spanned!(span=> #closure(#(#args,)* #phase)),
                     hidden("fault", span).into_token_stream(),
                 )
             }
@@ -229,7 +239,8 @@ impl Emitter<'_> {
         let (span, token) = (left.span, &op.token);
         let (a, b) = (operand_name("left", left.span), operand_name("right", right.span));
         // Rust copies a scalar on the left before it evaluates the right, which may then change it.
-        let left = if may_change(right, left, &self.function.locals) {
+        let left = if may_change(right, left, &self.function.locals) || self.may_yield(right, left)
+        {
             let value = self.value(left);
             quote_spanned!(span=> &{ #value })
         } else {

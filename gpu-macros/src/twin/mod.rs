@@ -10,6 +10,7 @@ mod pattern;
 mod place;
 mod slots;
 mod spread;
+pub mod threaded;
 
 use std::collections::BTreeSet;
 
@@ -28,6 +29,10 @@ struct Emitter<'a> {
     in_let: bool,
     slots: slots::Slots,
     parts: Option<parts::Parts<'a>>,
+    /// The function and the closures that are open.
+    lambdas: usize,
+    /// Present while a threaded twin is written.
+    threaded: Option<threaded::Threaded>,
 }
 
 /// A variable that the user's code cannot see, shown at `span` in errors.
@@ -78,8 +83,7 @@ fn unless_fault(span: Span, tokens: TokenStream, raise: TokenStream) -> TokenStr
 /// `describe` runs after the holes are filled.
 pub fn body(function: &Function, checks: &TokenStream, describe: &TokenStream) -> TokenStream {
     let (slots, parts) = (slots::Slots::new(function), parts::Parts::of(function));
-    let mut emitter =
-        Emitter { function, temporaries: Vec::new(), count: 0, in_let: false, slots, parts };
+    let mut emitter = Emitter { slots, parts, ..Emitter::new(function) };
     let params = function
         .lambda
         .params
@@ -148,9 +152,10 @@ fn notes<'a>(rest: &mut impl Iterator<Item = &'a Note>) -> TokenStream {
                 let (number, slot) = both(hole);
                 quote!(__pass.call(#number, #slot);)
             }
-            Note::Item(Hole(call), item) => {
-                let (_, slot) = both(item);
-                quote!(__pass.reaches(#call, #slot);)
+            Note::Item(call, item, span) => {
+                // rustc reports an intrinsic outside a kernel at this span.
+                let ((number, callee), (_, item), pass) = (both(call), both(item), quote!(&mut __pass));
+                quote_spanned!(*span=> __lang::Pass::reaches(#pass, #number, #callee, #item);)
             }
             Note::Constant(hole, value) => {
                 let (number, span) = (hole.0, crate::tokens::start(value));
@@ -177,7 +182,20 @@ fn notes<'a>(rest: &mut impl Iterator<Item = &'a Note>) -> TokenStream {
     tokens
 }
 
-impl Emitter<'_> {
+impl<'a> Emitter<'a> {
+    fn new(function: &'a Function) -> Self {
+        Self {
+            function,
+            temporaries: Vec::new(),
+            count: 0,
+            in_let: false,
+            slots: Default::default(),
+            parts: None,
+            lambdas: 0,
+            threaded: None,
+        }
+    }
+
     fn fresh(&mut self, span: Span) -> Ident {
         self.count += 1;
         hidden(format_args!("part{}", self.count), span)
@@ -199,7 +217,7 @@ impl Emitter<'_> {
         method: TokenStream,
         locals: impl IntoIterator<Item = LocalId>,
     ) -> TokenStream {
-        let each = locals.into_iter().filter_map(|local| {
+        let each = locals.into_iter().filter(|_| self.threaded.is_none()).filter_map(|local| {
             let local = &self.function.locals[local.0];
             let (name, span) = (&local.name, local.name.span());
             let slot = slot(local.ty?, span);
@@ -210,7 +228,9 @@ impl Emitter<'_> {
 
     fn lambda(&mut self, lambda: &Lambda) -> TokenStream {
         let outer = std::mem::take(&mut self.temporaries);
+        self.lambdas += 1;
         let body = self.value(&lambda.body);
+        self.lambdas -= 1;
         let temporaries = std::mem::replace(&mut self.temporaries, outer);
         let notes = self.note(lambda.params.iter().map(|&(local, _)| local));
         let (span, slot) = (lambda.body.span, slot(lambda.result, lambda.body.span));

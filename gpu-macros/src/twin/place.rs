@@ -35,6 +35,7 @@ impl Emitter<'_> {
     fn part(&mut self, expr: &Expr, repeated: bool, checks: &mut TokenStream) -> TokenStream {
         let span = expr.span;
         match &expr.kind {
+            _ if self.is_in_thread(expr) => self.held(expr, repeated, checks),
             Kind::Local(_, name) => quote!(#name),
             Kind::Constant { tokens, hole, .. } => {
                 let slot = slot(*hole, span);
@@ -62,23 +63,30 @@ impl Emitter<'_> {
                 checks.extend(quote_spanned!(span=> let #name = #value; #check;));
                 quote_spanned!(span=> #base[#index])
             }
-            _ => {
-                let value = match &expr.kind {
-                    Kind::Temporary(value, hole) => self.tagged(*hole, value),
-                    _ => self.value(expr),
-                };
-                if !(repeated || self.in_let && matches!(expr.kind, Kind::Temporary(..))) {
-                    return quote_spanned!(span=> (#value));
-                }
-                let name = self.fresh(span);
-                checks.extend(quote_spanned!(span=> #name = #value;));
-                self.temporaries.push(name.clone());
-                quote!(#name)
-            }
+            _ => self.held(expr, repeated, checks),
         }
     }
 
+    /// A value as a place, in a variable if it needs one.
+    fn held(&mut self, expr: &Expr, repeated: bool, checks: &mut TokenStream) -> TokenStream {
+        let span = expr.span;
+        let value = match &expr.kind {
+            Kind::Temporary(value, hole) => self.tagged(*hole, value),
+            _ => self.value(expr),
+        };
+        if !(repeated || self.in_let && matches!(expr.kind, Kind::Temporary(..))) {
+            return quote_spanned!(span=> (#value));
+        }
+        let name = self.fresh(span);
+        checks.extend(quote_spanned!(span=> #name = #value;));
+        self.temporaries.push(name.clone());
+        quote!(#name)
+    }
+
     pub(super) fn reference(&mut self, expr: &Expr, mutable: bool) -> TokenStream {
+        if let Some(reference) = self.peek(expr) {
+            return reference;
+        }
         let mutability = mutable.then(|| quote!(mut));
         self.place(expr).then(expr.span, |place| quote_spanned!(expr.span=> &#mutability #place))
     }

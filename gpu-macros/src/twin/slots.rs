@@ -17,6 +17,7 @@ use crate::tree::{Block, Function, Hole, Note};
 /// Each `let` nests a scope in the debug information, and thousands overflow the compiler's stack.
 const SLOTS_PER_LET: usize = 32;
 
+#[derive(Default)]
 pub struct Slots {
     /// The numbers of the holes that have a slot.
     holes: BTreeSet<usize>,
@@ -35,7 +36,7 @@ impl Slots {
     pub fn new(function: &Function) -> Self {
         let has_slot = |note: &Note| match note {
             Note::Type(hole) | Note::Callee(hole) => Some(hole.0),
-            Note::Item(_, hole) | Note::Constant(hole, _) => Some(hole.0),
+            Note::Item(_, hole, _) | Note::Constant(hole, _) => Some(hole.0),
             _ => None,
         };
         let deferred = function.locals.iter().filter(|local| local.deferred);

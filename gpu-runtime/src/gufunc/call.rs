@@ -11,7 +11,7 @@ use crate::job::{Job, Place, Raw};
 use crate::placement::{Backend, Placement};
 use crate::plan::Extent;
 use crate::plan::shape::{self, Shape, Strides};
-use crate::{Error, Stream, Target, cuda, map};
+use crate::{Error, Stream, Target, auto, cuda, map};
 
 type Operands<'a> = SmallVec<[Arranged<'a>; 4]>;
 
@@ -51,7 +51,10 @@ impl<'a> Settings<'a> {
 struct Call<'a> {
     instance: &'a Instance,
     checker: Checker<'a>,
-    backend: Backend<'a>,
+    placement: Placement<'a>,
+    /// `Auto` is still open.
+    target: Target,
+    operations: f64,
     shape: Shape,
     sizes: Shape,
 }
@@ -70,13 +73,9 @@ impl<'a> Call<'a> {
         let (sizes, shape) = (checker.sizes(&operands)?, checker.batch(&operands)?);
         let operations = shape::checked_len(&shape)? as f64 * instance.work(&sizes);
         let named = definition.cores.iter().map(|core| core.name).zip(given);
-        let backend = settings.placement.pick(
-            definition.name,
-            definition.target,
-            named,
-            operations as u128,
-        )?;
-        Ok((Self { instance, checker, backend, shape, sizes }, operands))
+        let placement = settings.placement;
+        let target = placement.choose(definition.name, definition.target, named)?;
+        Ok((Self { instance, checker, placement, target, operations, shape, sizes }, operands))
     }
 
     /// # Safety
@@ -84,6 +83,49 @@ impl<'a> Call<'a> {
     /// The operands make a valid [`Batch`], except that it may be empty, and that ranges and
     /// strided slices are allowed.
     unsafe fn run(&self, operands: &[Arranged], fresh: bool) -> Result<(), Error> {
+        if self.target != Target::Auto {
+            // SAFETY: the contract is the same, and the target was chosen for these operands.
+            return unsafe { self.run_on(self.placement.backend(self.target)?, operands, fresh) };
+        }
+        let Instance { definition, program, .. } = *self.instance;
+        let items = self.shape.iter().product::<usize>();
+        let profile = auto::Profile {
+            function: definition.name,
+            program,
+            kind: u64::from(items.leading_zeros()) << 1 | u64::from(fresh),
+            operations: self.operations as u128,
+            host_bytes: &|| operands.iter().map(|it| it.operand.host_bytes()).sum(),
+            // One item may be the whole call.
+            sample: &|| None,
+            repeatable: fresh,
+        };
+        let mut again = false;
+        auto::run(&profile, &mut |backend| {
+            // The body may read what an attempt that failed has left in its outputs.
+            for Raw { place, extent, element, .. } in
+                operands[definition.inputs..].iter().filter(|_| again && fresh).map(|it| it.operand)
+            {
+                if let Place::Host(first) = place {
+                    let bytes = extent.shape().iter().product::<usize>() * element.size();
+                    // SAFETY: a fresh output is exactly these bytes.
+                    unsafe { first.write_bytes(0, bytes) };
+                }
+            }
+            again = true;
+            // SAFETY: the contract is the same, and with `Auto` still open there is no device array.
+            unsafe { self.run_on(backend, operands, fresh) }
+        })
+    }
+
+    /// # Safety
+    ///
+    /// As for [`run`](Self::run), and the device arrays can be reached from `backend`.
+    unsafe fn run_on(
+        &self,
+        backend: Backend,
+        operands: &[Arranged],
+        fresh: bool,
+    ) -> Result<(), Error> {
         let definition = self.instance.definition;
         let mut copies = Vec::new();
         for (index, operand) in operands.iter().enumerate().filter(|_| !self.shape.contains(&0)) {
@@ -94,7 +136,7 @@ impl<'a> Call<'a> {
             {
                 let is_read = index < definition.inputs || !fresh;
                 // SAFETY: what is read is initialised.
-                copies.push((index, unsafe { Packed::new(operand, self.backend, is_read) }?));
+                copies.push((index, unsafe { Packed::new(operand, backend, is_read) }?));
             }
         }
         let mut raws: SmallVec<[Raw; 4]> = operands.iter().map(Arranged::raw).collect();
@@ -103,7 +145,7 @@ impl<'a> Call<'a> {
         let batch = Batch { instance, shape, sizes, operands: &raws, fresh };
         // SAFETY: with the copies the batch is valid, and each output's copy has its shape.
         unsafe {
-            match self.backend {
+            match backend {
                 Backend::Gpu(queue) => cuda::gufunc::run(queue, &batch)?,
                 Backend::Host(_) if shape.contains(&0) => {}
                 Backend::Host(threads) => cpu::run(&batch, threads)?,
@@ -173,7 +215,7 @@ pub(super) unsafe fn fresh(
     on_device: bool,
 ) -> Result<Vec<(Shape, Buffer)>, Error> {
     let (call, inputs) = Call::new(instance, settings, inputs.iter())?;
-    let home = if on_device { call.backend } else { Backend::HOST };
+    let home = if on_device { call.placement.backend(call.target)? } else { Backend::HOST };
     let mut outputs = Vec::new();
     for index in inputs.len()..instance.definition.operands() {
         let core = &instance.definition.cores[index];

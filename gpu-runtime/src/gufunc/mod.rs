@@ -42,16 +42,21 @@ impl Instance {
         Ok(Self { definition, program, loops: cpu::Loops::of::<F, Ins, Outs>() })
     }
 
-    /// A name and a complete source for each kind of kernel, the most general first.
-    pub fn kernels(&self) -> impl Iterator<Item = (&'static str, String)> + use<> {
-        crate::cuda::gufunc::samples(*self, "gufunc_kernel".into())
+    /// How a large GPU would share out a batch in C order, and the source of that kernel. `named`
+    /// has the length of each name in the signature.
+    pub fn kernel(&self, items: usize, named: &[usize]) -> (String, String) {
+        let mut sizes = named.to_vec();
+        for formula in self.definition.sizes.iter().filter_map(|size| size.formula) {
+            sizes.push(formula(&sizes).map_or(0, |len| len.max(0) as usize));
+        }
+        crate::cuda::gufunc::sample(self, items, &sizes)
     }
 }
 
 /// One source file with the most general kernel of each instance.
 pub fn cuda_source(instances: &[Result<Instance, Error>]) -> String {
     crate::map::source::joined(instances, "gufunc_kernel", |instance, kernel| match instance {
-        Ok(it) => crate::cuda::gufunc::samples(*it, kernel.into()).take(1).map(|it| it.1).collect(),
+        Ok(it) => crate::cuda::gufunc::general(it, kernel),
         Err(error) => format!("#error {:?}\n", error.to_string()),
     })
 }

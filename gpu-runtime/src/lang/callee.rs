@@ -38,6 +38,8 @@ pub struct Spelling {
     pub(super) operand: Option<&'static str>,
     /// A template argument for a result type that C++ cannot deduce.
     pub(super) result: Option<String>,
+    /// Whether a function takes the call's site after its context.
+    pub(super) sited: bool,
 }
 
 #[derive(Clone)]
@@ -56,7 +58,7 @@ pub(super) enum Form {
 
 impl Spelling {
     pub(super) fn new(form: Form) -> Self {
-        Self { form, receiver: "rs::val", operand: None, result: None }
+        Self { form, receiver: "rs::val", operand: None, result: None, sited: false }
     }
 
     pub(super) fn borrowing(self) -> Self {
@@ -67,6 +69,8 @@ impl Spelling {
 pub trait Callee {
     /// As a compound assignment, whether Rust evaluates the place before the value.
     const OVERLOADED: bool = true;
+    /// Whether it has a meaning only inside a kernel.
+    const THREADED: bool = false;
 
     fn link<D: Depth>(linker: &mut Linker) -> Spelling;
 }

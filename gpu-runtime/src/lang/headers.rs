@@ -23,6 +23,8 @@ const HEADERS: &[&str] = &[
     include_str!("cuda/slice.cuh"),
     include_str!("cuda/view.cuh"),
     include_str!("cuda/iter.cuh"),
+    include_str!("cuda/thread.cuh"),
+    include_str!("cuda/atomic.cuh"),
 ];
 
 fn is_word(c: char) -> bool {

@@ -6,6 +6,7 @@ use std::fmt;
 
 use super::callee::{Form, Spelling};
 use super::report::Origin;
+use super::threading::Threading;
 use super::{Shown, Site, template};
 use crate::FaultKind;
 
@@ -53,6 +54,7 @@ pub struct Linker {
     pub(super) loops: bool,
     pub(super) cost: usize,
     pub(super) error: Option<LinkError>,
+    pub(crate) threading: Threading,
     names: HashSet<String>,
     type_names: HashMap<TypeId, String>,
     table_names: HashMap<String, String>,
@@ -82,6 +84,11 @@ impl Linker {
         spelling
     }
 
+    /// Whether the function that is being described is not the entry point.
+    pub(crate) fn is_in_helper(&self) -> bool {
+        self.frames.len() > 1
+    }
+
     fn frame(&mut self) -> &mut Frame {
         self.frames.last_mut().expect("holes belong to a function")
     }
@@ -101,6 +108,7 @@ impl Linker {
             let text = template::render(self, definition, &name, &frame.holes);
             self.functions += &text;
             self.loops |= definition.loops && !definition.library;
+            self.threading.borrowing_methods |= definition.borrows;
             let name = format!("user::{name}");
             let spelling = Spelling::new(Form::Function { name, owner: frame.owner });
             let spelling = if definition.borrows { spelling.borrowing() } else { spelling };

@@ -42,10 +42,11 @@ mod site;
 mod slot;
 pub mod spread;
 mod template;
+mod threading;
 pub mod twin;
 mod types;
 
-pub use callee::{Annotated, Body, ByReference, Call, Callee, Primitive, Raised};
+pub use callee::{Annotated, Body, ByReference, Call, Callee, Primitive, Raised, Spelling};
 pub use constant::Constant;
 pub use layout::{Enum, Field, Lacking, Struct, Traits, is_stored_as, struct_type, struct_value};
 pub use linker::{Definition, LinkError, Linker};
@@ -55,6 +56,14 @@ pub use report::REPORT_BYTES;
 pub use shown::{Printable, Shown, print, printable};
 pub use site::Site;
 pub use slot::{CastHint, Slot};
+pub use threading::{
+    Alone, Declares, Declaring, DeclaringInKernel, Launched, Launching, MayWait, Waiting,
+};
 pub use types::{Device, Local};
 
 pub use crate::{Fault, FaultKind};
+
+/// What a threaded twin calls.
+pub mod thread {
+    pub use crate::kernel::thread::*;
+}

@@ -33,7 +33,7 @@ pub trait Pass: Sized {
     fn call<C: Callee>(&mut self, hole: usize, slot: Slot<C>) {}
 
     /// Checks that the plain function `F` is the one whose twin the call in `hole` reached.
-    fn reaches<F>(&mut self, hole: usize, slot: Slot<F>) {}
+    fn reaches<C: Callee, F>(&mut self, hole: usize, callee: Slot<C>, slot: Slot<F>) {}
 
     /// Checks that no inherent method hides a trait's.
     fn unhidden<F, G>(&mut self, found: F, annotated: G) {}
@@ -88,7 +88,13 @@ impl<D: Depth> Pass for Describe<'_, D> {
         self.0.fill(hole, Hole::Call { spelling, overloaded: C::OVERLOADED });
     }
 
-    fn reaches<F>(&mut self, hole: usize, _: Slot<F>) {
+    fn reaches<C: Callee, F>(&mut self, hole: usize, _: Slot<C>, _: Slot<F>) {
+        const {
+            assert!(
+                D::IN_KERNEL || !C::THREADED,
+                "only a `#[kernel]` and its helpers have threads; this function is also mapped over arrays"
+            );
+        }
         self.0.check_callee(hole, type_name::<F>());
     }
 
@@ -115,6 +121,8 @@ impl<D: Depth> Pass for Describe<'_, D> {
 pub trait Depth {
     type Next: Depth;
     const BOUNDED: () = ();
+    /// Whether the entry point is a kernel.
+    const IN_KERNEL: bool = false;
 }
 
 pub struct Level<const N: usize>;

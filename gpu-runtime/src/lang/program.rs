@@ -8,6 +8,7 @@ use std::sync::{LazyLock, PoisonError, RwLock};
 use super::callee::{Form, Spelling};
 use super::compose::CALLER;
 use super::report::{self, Origin, PRINTING_REPORT_BYTES, REPORT_BYTES};
+use super::threading::Threading;
 use super::{Callee, LinkError, Linker, Top, headers};
 use crate::{DeviceType, Fault};
 
@@ -71,6 +72,7 @@ pub struct Program {
     origins: Vec<Origin>,
     loops: bool,
     cost: usize,
+    threading: Threading,
 }
 
 type Linked = Result<&'static Program, LinkError>;
@@ -118,9 +120,10 @@ impl Program {
         let Form::Function { name: entry, .. } = link(&mut linker).form else {
             unreachable!("an annotated function is translated")
         };
-        let Linker { types, tables, functions, origins, loops, cost, error, .. } = linker;
+        let Linker { types, tables, functions, origins, loops, cost, error, threading, .. } =
+            linker;
         let text = format!("{types}namespace user {{\n\n{tables}{functions}}} // namespace user\n");
-        let program = Self { entry, params, results, tuple, text, origins, loops, cost };
+        let program = Self { entry, params, results, tuple, text, origins, loops, cost, threading };
         let mut programs = PROGRAMS.write().unwrap_or_else(PoisonError::into_inner);
         let leak = || error.map_or_else(|| Ok(&*Box::leak(Box::new(program))), Err);
         programs.entry(id).or_insert_with(leak).clone()
@@ -178,6 +181,10 @@ impl Program {
         self.cost
     }
 
+    pub(crate) fn threading(&self) -> &Threading {
+        &self.threading
+    }
+
     pub fn prints(&self) -> bool {
         self.origins.iter().any(|origin| matches!(origin.message, Some((None, _))))
     }
@@ -215,6 +222,6 @@ impl Program {
         if dropped > 0 {
             eprintln!("gpu-runtime: {dropped} more lines did not fit in the GPU's print buffer");
         }
-        report::fault(report, &self.origins)
+        report::fault(report, &self.origins, !self.threading.is_kernel)
     }
 }

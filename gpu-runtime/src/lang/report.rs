@@ -53,7 +53,7 @@ impl Record<'_> {
     }
 }
 
-pub(super) fn fault(report: &[u8], origins: &[Origin]) -> Option<Fault> {
+pub(super) fn fault(report: &[u8], origins: &[Origin], has_elements: bool) -> Option<Fault> {
     if Record(report).word(1) == 0 {
         return None;
     }
@@ -63,7 +63,7 @@ pub(super) fn fault(report: &[u8], origins: &[Origin]) -> Option<Fault> {
         Some((Some(kind), format)) => origin.site.panic(kind, format(&record.values())),
         _ => origin.site.bounds(record.reason(), record.word(4) as usize, record.word(6) as usize),
     };
-    Some(fault.at_element(record.element() as usize))
+    Some(if has_elements { fault.at_element(record.element() as usize) } else { fault })
 }
 
 /// The printed lines in the order of their elements, and how many more did not fit.

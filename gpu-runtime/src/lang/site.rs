@@ -37,6 +37,19 @@ impl Site {
         if index < length { Ok(()) } else { Err(self.bounds(Reason::Index, index, length)) }
     }
 
+    #[inline(always)]
+    pub(crate) fn same_length(&self, source: usize, length: usize) -> Result<(), Fault> {
+        if source == length { Ok(()) } else { Err(self.bounds(Reason::Lengths, source, length)) }
+    }
+
+    pub(crate) fn warp_agrees(&self, holds: bool) -> Result<(), Fault> {
+        self.require(holds, Reason::Warp)
+    }
+
+    pub(crate) fn block_agrees(&self, holds: bool) -> Result<(), Fault> {
+        self.require(holds, Reason::Block)
+    }
+
     #[cold]
     pub(super) fn fault(&self, reason: Reason) -> Fault {
         self.bounds(reason, 0, 0)
@@ -88,5 +101,7 @@ reasons! {
     Clamp: InvalidArgument "clamp needs min <= max, and neither may be NaN",
     Step: InvalidArgument "a step or a window size must not be zero",
     Logarithm: InvalidArgument "an integer logarithm needs a positive argument and a base of at least 2",
+    Warp: Divergence "some lanes of the warp wait at another kind of operation, or at a barrier",
+    Block: Divergence "not every thread of the block reaches this reduction",
     Root: InvalidArgument "argument of integer square root cannot be negative",
 }

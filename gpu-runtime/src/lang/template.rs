@@ -127,6 +127,9 @@ impl<'a> Renderer<'a> {
             }
             Form::Intrinsic(intrinsic) => (*intrinsic).into(),
             Form::Function { name, .. } => {
+                if to.sited {
+                    arguments.insert(0, self.site(site, None));
+                }
                 arguments.insert(0, "cx".into());
                 name.clone()
             }

@@ -22,7 +22,16 @@ pub trait Device: Sized {
     /// Whether the device lays it out as the host does.
     const STORABLE: bool = false;
 
+    /// Whether it may hold a reference.
+    const BORROWS: bool = !Self::STORABLE;
+
     fn c_type(linker: &mut Linker) -> String;
+
+    /// Gives the offset and size of each number, `bool` and enum in a storable type.
+    #[inline(always)]
+    fn scalars(offset: usize, visit: &mut impl FnMut(usize, usize)) {
+        visit(offset, size_of::<Self>());
+    }
 
     fn shown(&self) -> Shown {
         Shown::Opaque
@@ -48,9 +57,10 @@ impl<T: Device> Local for T {
 pub struct Unnamed;
 
 macro_rules! named {
-    ($($t:ty => $name:literal),*) => {$(
+    ($($t:ty => $name:literal $borrows:literal),*) => {$(
         impl Device for $t {
             type Static = Self;
+            const BORROWS: bool = $borrows;
 
             fn c_type(_: &mut Linker) -> String {
                 $name.into()
@@ -58,10 +68,10 @@ macro_rules! named {
         }
     )*};
 }
-named!(Unnamed => "auto", () => "rs::Unit", RangeFull => "rs::RangeFull");
+named!(Unnamed => "auto" true, () => "rs::Unit" false, RangeFull => "rs::RangeFull" false);
 
 macro_rules! scalars {
-    ($($t:ty => $name:expr),*) => {$(
+    ($($t:ty => $name:expr $(; $parts:literal)?),*) => {$(
         impl Device for $t {
             type Static = Self;
             const STORABLE: bool = true;
@@ -73,12 +83,18 @@ macro_rules! scalars {
             fn shown(&self) -> Shown {
                 (*self).into()
             }
+
+            $(#[inline(always)]
+            fn scalars(offset: usize, visit: &mut impl FnMut(usize, usize)) {
+                let size = size_of::<Self>() / $parts;
+                (0..$parts).for_each(|part| visit(offset + part * size, size));
+            })?
         }
     )*};
     ($($t:ident)*) => { scalars!($($t => stringify!($t)),*); };
 }
 scalars!(bool i8 i16 i32 i64 isize u8 u16 u32 u64 usize f32 f64);
-scalars!(Complex<f32> => "rs::Complex<f32>", Complex<f64> => "rs::Complex<f64>");
+scalars!(Complex<f32> => "rs::Complex<f32>"; 2, Complex<f64> => "rs::Complex<f64>"; 2);
 #[cfg(feature = "f16")]
 scalars!(half::f16 => "rs::f16");
 
@@ -86,6 +102,7 @@ macro_rules! wrappers {
     ($($t:ty, $erased:ty => $name:literal $(, |$this:ident| $shown:expr)?;)*) => {$(
         impl<T: Device> Device for $t {
             type Static = $erased;
+            const BORROWS: bool = T::BORROWS || matches!($name.as_bytes(), b"Ref" | b"Slice");
 
             fn c_type(linker: &mut Linker) -> String {
                 format!("rs::{}<{}>", $name, T::c_type(linker))
@@ -118,6 +135,11 @@ impl<T: Device, const N: usize> Device for [T; N] {
     fn c_type(linker: &mut Linker) -> String {
         format!("rs::Array<{}, {N}>", T::c_type(linker))
     }
+
+    #[inline(always)]
+    fn scalars(offset: usize, visit: &mut impl FnMut(usize, usize)) {
+        (0..N).for_each(|index| T::scalars(offset + index * size_of::<T>(), visit));
+    }
 }
 
 macro_rules! views {
@@ -141,6 +163,12 @@ macro_rules! tuple {
         impl<$($T: Device),+> Device for ($($T,)+) {
             type Static = ($($T::Static,)+);
             const STORABLE: bool = $($T::STORABLE)&&+;
+            const BORROWS: bool = $($T::BORROWS)||+;
+
+            #[inline(always)]
+            fn scalars(offset: usize, visit: &mut impl FnMut(usize, usize)) {
+                $($T::scalars(offset + offset_of!(Self, $index), visit);)+
+            }
 
             fn c_type(linker: &mut Linker) -> String {
                 let fields = [$(

@@ -7,7 +7,7 @@ use crate::lower::expr::number;
 use crate::tree::{Expr, Kind, LocalId};
 
 /// An integer that is not taken apart.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Atom {
     /// A local, by its number, perhaps under `as usize`.
     Local(usize),

@@ -1,5 +1,6 @@
 //! Finds the loops that threads can share, and records them in the tree.
 
+mod bounds;
 mod estimate;
 mod facts;
 mod linear;
@@ -13,6 +14,7 @@ use std::collections::{HashMap, HashSet};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 
+use super::fill::is_made_up;
 use super::operands::Operand;
 use crate::errors::Errors;
 use crate::sharing::{Level, Nest, Region};
@@ -40,6 +42,7 @@ pub fn analyse(
 ) -> Outcome {
     let facts = Facts::new(function, operands, numeric);
     let mut sharing = function.sharing.take().unwrap_or_default();
+    sharing.in_bounds = facts.in_bounds(&function.lambda.body);
     let prover = Prover { facts: &facts, locals: &function.locals };
     let Kind::Block(body) = &function.lambda.body.kind else {
         unreachable!("the parameters are plain names")
@@ -129,6 +132,7 @@ fn reports(prover: &Prover, body: &Expr, schedule: &Schedule) -> Vec<TokenStream
         (members(&schedule.nests), crate::tokens::runtime(), Vec::new());
     body.walk(&mut |each| {
         let variable = match each.kind {
+            Kind::For { item, .. } if is_made_up(&prover.locals[item.0].name) => return,
             Kind::For { item, .. } => Some(&prover.locals[item.0]).filter(|it| !it.hidden),
             Kind::Loop(..) => None,
             _ => return,
@@ -145,9 +149,7 @@ fn reports(prover: &Prover, body: &Expr, schedule: &Schedule) -> Vec<TokenStream
                             position(outer.each.span).1
                         )
                     }
-                    (None, None) => {
-                        "it is inside a `let`, a `match`, a closure or another expression".into()
-                    }
+                    (None, None) => "it is inside a closure or an operand".into(),
                 }
             }
         });
@@ -171,10 +173,10 @@ fn profile(facts: &Facts, body: &Expr, schedule: &Schedule, meets: bool) -> Toke
         let body = levels[depth - 1].1.body;
         let [own, all] =
             [&skip, &HashSet::new()].map(|skip| estimate::operations(facts, body, skip));
-        let (inner, asked) = (within.is_some(), is_prange(each));
+        let inner = within.is_some();
         quote! {
             __lang::spread::NestProfile {
-                inner: #inner, asked: #asked, iterations: |sizes| 1.0 #(* #lengths)*,
+                inner: #inner, iterations: |sizes| 1.0 #(* #lengths)*,
                 serial: |sizes| #own, work: |sizes| #all,
             }
         }
@@ -218,8 +220,9 @@ impl Marker<'_> {
         match &mut expr.kind {
             Kind::Block(block) => {
                 for statement in &mut block.statements {
-                    if let Statement::Expr(inner) = statement {
-                        self.visit(inner);
+                    match statement {
+                        Statement::Expr(inner) => self.visit(inner),
+                        Statement::Let(it) => it.value.iter_mut().for_each(|it| self.visit(it)),
                     }
                 }
                 block.tail.iter_mut().for_each(|tail| self.visit(tail));
@@ -227,9 +230,9 @@ impl Marker<'_> {
             Kind::If(_, then, otherwise) => {
                 [then].into_iter().chain(otherwise).for_each(|it| self.visit(it))
             }
-            Kind::For { body, .. } | Kind::Loop(_, body) | Kind::Labelled(_, body) => {
-                self.visit(body)
-            }
+            Kind::Match(_, arms) => arms.iter_mut().for_each(|arm| self.visit(&mut arm.body)),
+            Kind::For { body, .. } | Kind::Loop(_, body) => self.visit(body),
+            Kind::Labelled(_, body) | Kind::Typed(body, _) => self.visit(body),
             _ => {}
         }
     }

@@ -100,6 +100,7 @@ impl Prover<'_> {
             let advice = match self.facts.class(local) {
                 Class::Lending => "; if it is a number, give its `let` a type",
                 Class::Sequence { .. } => "; unlike a local array, a scratch array can be shared",
+                Class::Number => "; a `prange` can accumulate it with `+`, `*`, `min` or `max`",
                 _ => "",
             };
             let reason = format!("an iteration may change `{name}`, which the others use{advice}");

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::facts::Class;
+use super::facts::{Class, binds_mutably};
 use super::proof::{Obstacle, Proof, Prover};
 use super::uses::{How, address, declared, exits, heads, is_shape_method};
 use crate::guvectorize::is_prange_mark;
 use crate::sharing::Level;
-use crate::tree::{Block, Expr, Kind, LocalId, Statement};
+use crate::tree::{Block, Expr, Kind, Let, LocalId, Statement};
 
 /// Loops that run as one.
 pub struct Found<'a> {
@@ -50,9 +50,8 @@ impl Prover<'_> {
         let proof = self.prove(each, |_| is_prange(each))?;
         let (inner, mut depth) = (declared(each), 1);
         let mut level = Level::of(each);
-        let mut after_lets = false;
         while let Some((lets, next)) = level.and_then(|level| level.inner()) {
-            after_lets |= !lets.is_empty();
+            let after_lets = !lets.is_empty();
             let may_reduce = |local| proof.reductions.iter().any(|it| it.local == local);
             // The bounds are evaluated before any `let`, so they must not be the first to fault.
             let fixed = |bound: &Expr| {
@@ -67,14 +66,15 @@ impl Prover<'_> {
             };
             let repeatable = |statement: &&Statement| {
                 matches!(statement, Statement::Let(it) if it.otherwise.is_none()
-                    && !super::facts::binds_mutably(&it.pattern)
+                    && !binds_mutably(&it.pattern)
                     && it.value.as_ref().is_some_and(|value| self.is_repeatable(value)))
             };
             let joins = fixed(next.start) && fixed(next.end) && lets.iter().all(repeatable);
             if !joins || self.prove(next.each, may_reduce).is_err() {
                 break;
             }
-            (depth, level) = (depth + 1, Some(next));
+            // If an empty loop were not the innermost, the statements before it would be skipped.
+            (depth, level) = (depth + 1, (!after_lets).then_some(next));
         }
         Ok(Found { each, depth, proof, within: None })
     }
@@ -109,6 +109,15 @@ enum Step<'a> {
     Tail(&'a Expr, bool),
 }
 
+impl<'a> Step<'a> {
+    fn expr(self) -> Option<&'a Expr> {
+        match self {
+            Self::Statement(Statement::Expr(expr)) | Self::Tail(expr, _) => Some(expr),
+            Self::Statement(Statement::Let(binding)) => binding.value.as_ref(),
+        }
+    }
+}
+
 fn steps(block: &Block, used: bool) -> impl Iterator<Item = Step<'_>> {
     let tail = block.tail.as_deref().map(|tail| Step::Tail(tail, used));
     block.statements.iter().map(Step::Statement).chain(tail)
@@ -123,9 +132,7 @@ impl<'a> Scheduler<'a> {
             let nests = this.schedule.nests.len();
             if let Err(obstacle) = this.step(step) {
                 for later in steps(body, returns).skip(position) {
-                    if let Step::Statement(Statement::Expr(expr)) | Step::Tail(expr, _) = later {
-                        this.block_loops(expr, &obstacle);
-                    }
+                    later.expr().into_iter().for_each(|expr| this.block_loops(expr, &obstacle));
                 }
                 break;
             }
@@ -151,22 +158,24 @@ impl<'a> Scheduler<'a> {
         match step {
             Step::Statement(Statement::Expr(expr)) => self.statement(expr, false),
             Step::Tail(expr, used) => self.statement(expr, used),
-            Step::Statement(Statement::Let(binding)) => {
-                let facts = self.prover.facts;
-                match binding.value.as_ref().map(|value| &value.kind) {
-                    // Taking a part of an output writes nothing yet.
-                    Some(Kind::Method { receiver, args, .. })
-                        if binding.pattern.simple().is_some_and(|it| facts.is_output(it))
-                            && matches!(receiver.kind, Kind::Local(..)) =>
-                    {
-                        args.iter().try_for_each(|it| self.repeat(it, false))
-                    }
-                    _ => (binding.value.iter().chain(&binding.otherwise)).try_for_each(|it| {
-                        self.repeat(it, super::facts::binds_mutably(&binding.pattern))
-                    }),
-                }
-            }
+            Step::Statement(Statement::Let(binding)) => self.binding(binding),
         }
+    }
+
+    fn binding(&mut self, Let { pattern, value, otherwise, .. }: &'a Let) -> Result<(), Obstacle> {
+        let Some(value) = value else { return Ok(()) };
+        // Taking a part of an output writes nothing yet.
+        if let Kind::Method { receiver, args, .. } = &value.kind
+            && pattern.simple().is_some_and(|it| self.prover.facts.is_output(it))
+            && matches!(receiver.kind, Kind::Local(..))
+        {
+            return args.iter().try_for_each(|it| self.repeat(it, false));
+        }
+        let lent = binds_mutably(pattern);
+        if !lent && otherwise.is_none() && self.attempt(value, |this| this.enter(value, true)) {
+            return Ok(());
+        }
+        [value].into_iter().chain(otherwise).try_for_each(|it| self.repeat(it, lent))
     }
 
     /// Lets every thread evaluate it. `lent` says that it is then borrowed mutably.
@@ -260,7 +269,14 @@ impl<'a> Scheduler<'a> {
                 self.enter(body, false)
             }
             Kind::Loop(_, body) => self.branch(body, false),
-            Kind::Labelled(_, body) => self.branch(body, used),
+            Kind::Labelled(_, body) | Kind::Typed(body, _) => self.branch(body, used),
+            Kind::Match(subject, arms) => {
+                self.repeat(subject, arms.iter().any(|arm| binds_mutably(&arm.pattern)))?;
+                arms.iter().try_for_each(|arm| {
+                    arm.guard.iter().try_for_each(|guard| self.repeat(guard, false))?;
+                    self.branch(&arm.body, used)
+                })
+            }
             _ => Ok(()),
         }
     }
@@ -268,7 +284,7 @@ impl<'a> Scheduler<'a> {
     fn branch(&mut self, expr: &'a Expr, used: bool) -> Result<(), Obstacle> {
         match expr.kind {
             Kind::Block(_) | Kind::If(..) => self.enter(expr, used),
-            _ => self.repeat(expr, false),
+            _ => self.statement(expr, used),
         }
     }
 }

@@ -217,12 +217,17 @@ impl Facts {
     }
 }
 
+/// The parts of an index, as far as its spelling shows.
+pub fn axes(index: &Expr) -> Vec<&Expr> {
+    match &index.kind {
+        Kind::Array(axes, _) | Kind::Tuple(axes, _) => axes.iter().collect(),
+        _ => vec![index],
+    }
+}
+
 fn position(context: Context<'_>) -> Vec<Option<&Expr>> {
     match (context.outer.map(|outer| &outer.kind), context.access) {
-        (Some(Kind::Index { index, .. }), _) => match &index.kind {
-            Kind::Array(axes, _) | Kind::Tuple(axes, _) => axes.iter().map(Some).collect(),
-            _ => vec![Some(index)],
-        },
+        (Some(Kind::Index { index, .. }), _) => axes(index).into_iter().map(Some).collect(),
         (None, Access::Call(Expr { kind: Kind::Method { name, args, .. }, .. })) => {
             match name.to_string().trim_end_matches("_mut") {
                 "row" => vec![args.first(), None],

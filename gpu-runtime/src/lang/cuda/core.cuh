@@ -21,6 +21,7 @@ typedef double f64;
 namespace rs {
 
 struct Report;
+struct Launch;
 
 // A place where a check can fail, and whether overflow counts there.
 struct At {
@@ -35,6 +36,7 @@ struct At {
 struct Cx {
     Report* report;
     u64 element;
+    const Launch* launch;
     RS_FN At at(u32 site) const { return {report, element, site, false}; }
     RS_FN At checked(u32 site) const { return {report, element, site, true}; }
     RS_FN At proven() const { return {nullptr, 0, At::PROVEN, false}; }

@@ -60,6 +60,9 @@ __device__ __noinline__ void rs_fault(Report* report, u64 element, u32 site, u32
 enum class Reason : u32 { RS_REASONS };
 
 RS_FN void require(bool holds, At at, Reason reason, usize index = 0, usize length = 0) {
+#if RS_UNCHECKED
+    if (reason >= Reason::Index && reason <= Reason::RangeOrder) return;
+#endif
     if (at.site != At::PROVEN && __builtin_expect(!holds, 0)) {
         rs_fault(at.report, at.element, at.site, u32(reason), Shown{0, index, 0}, Shown{0, length, 0});
         __builtin_unreachable();

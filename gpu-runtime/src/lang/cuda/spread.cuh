@@ -1,7 +1,19 @@
 // The spread loops of a `#[guvectorize]` function, as one thread runs them. `spread/` is their
 // counterpart on the CPU, and `cuda/gufunc/teams.cuh` has the teams of several threads.
 
+//@ in_turn
+// Calls `f(0)` to `f(N - 1)`. Even an unrolled loop would keep a struct that `f` indexes in memory
+// for so long that the compiler could make little use of the constants in it.
+template <usize N, class F> RS_FN void in_turn(F f) {
+    if constexpr (N > 0) in_turn<N - 1>(f), f(N - 1);
+}
+
 //@ spread
+// A kernel that holds its arrays in registers needs every index to become a constant.
+#ifndef RS_UNROLL
+#define RS_UNROLL
+#endif
+
 namespace spread {
 
 template <class T> struct Counted {
@@ -22,28 +34,31 @@ template <usize N> struct Nest {
     RS_FN usize iterations() const {
         if (N == 1) return length[0];
         usize total = 1;
-#pragma unroll
-        for (usize level = 0; level < N; ++level) total = saturating_mul(total, max(length[level], 1ull));
+        in_turn<N>([&](usize level) {
+            // NVRTC cannot fold the general case.
+            usize factor = max(length[level], 1ull);
+            total = (total | factor) >> 32 == 0 ? total * factor : saturating_mul(total, factor);
+        });
         return total;
     }
     RS_FN Part<N> whole() const {
         Part<N> all;
-#pragma unroll
-        for (usize level = 0; level < N; ++level) all.start[level] = 0, all.length[level] = length[level];
+        in_turn<N>([&](usize level) { all.start[level] = 0, all.length[level] = length[level]; });
         return all;
     }
-    RS_FN Part<N> one(usize position) const {
+    // Runs the iteration with this number, if there is one.
+    template <class Body> RS_FN void visit(usize position, Body body) const {
         Part<N> single;
-#pragma unroll
-        for (usize level = N - 1; level > 0; --level) {
-            usize divisor = max(length[level], 1ull);
+        in_turn<N - 1>([&](usize back) {
+            usize level = N - 1 - back, divisor = max(length[level], 1ull);
             single.start[level] = position % divisor;
-            single.length[level] = length[level] != 0;
             position /= divisor;
-        }
-        __builtin_assume(position < length[0]);
-        single.start[0] = position, single.length[0] = 1;
-        return single;
+        });
+        single.start[0] = position;
+        in_turn<N>([&](usize level) { single.length[level] = 1; });
+        if (position >= length[0]) return;
+        if (N == 1 || length[N - 1] != 0) body(single);
+        else if constexpr (N > 1) single.length[N - 1] = 0, body(single);
     }
 };
 
@@ -121,6 +136,8 @@ template <class P> struct Subtrees {
 };
 
 struct Solo {
+    // The team that `divide` gives each iteration to.
+    typedef Solo Inner;
     RS_FN bool leads() const { return true; }
     RS_FN void meet() const {}
     template <class T> RS_FN void share(T&) const {}
@@ -130,12 +147,12 @@ struct Solo {
         usize end = nest.iterations();
         auto leaf = [&](usize position) {
             P result = none;
-            if (position < end) body(nest.one(position), result);
+            nest.visit(position, [&](Part<N> part) { body(part, result); });
             return result;
         };
         P roots[64];
         Subtrees<P> done{roots};
-        for (usize start = 0; start < end; start += 4) done.push(subtree<4>(start, leaf), 1);
+        RS_UNROLL for (usize start = 0; start < end; start += 4) done.push(subtree<4>(start, leaf), 1);
         return done.total(none);
     }
 };

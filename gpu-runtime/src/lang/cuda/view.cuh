@@ -11,11 +11,11 @@ template <class T, usize N> struct View {
 
 RS_VIEW Ref<T> index(At at, Ref<View<T, N>> view, Array<usize, N> position) {
     View<T, N> v = *view;
-    for (usize axis = 0; axis < N; ++axis) {
+    in_turn<N>([&](usize axis) {
         usize n = position.items[axis];
         require(n < v.shape[axis], at, Reason::Index, n, v.shape[axis]);
         v.items += isize(n) * v.strides[axis];
-    }
+    });
     return ref(*v.items);
 }
 RS_MATRIX Ref<T> index(At at, Ref<View<T, 1>> view, usize n) { return index(at, view, Array<usize, 1>{{n}}); }
@@ -23,7 +23,7 @@ RS_MATRIX Ref<T> index(At at, Ref<View<T, 2>> view, Tuple<usize, usize> n) { ret
 
 RS_VIEW usize len(Ref<View<T, N>> view) {
     usize length = 1;
-    for (usize extent : (*view).shape) length *= extent;
+    in_turn<N>([&](usize axis) { length *= (*view).shape[axis]; });
     return length;
 }
 RS_MATRIX usize dim(Ref<View<T, 1>> view) { return len(view); }
@@ -57,7 +57,11 @@ template <class T, usize N> struct RowMajor {
     View<T, N> v;
     RS_FN Ref<T> operator()(usize n) const {
         T* item = v.items;
-        for (usize axis = N - 1; axis > 0; n /= v.shape[axis--]) item += isize(n % v.shape[axis]) * v.strides[axis];
+        in_turn<N - 1>([&](usize back) {
+            usize axis = N - 1 - back;
+            item += isize(n % v.shape[axis]) * v.strides[axis];
+            n /= v.shape[axis];
+        });
         return ref(item[isize(n) * v.strides[0]]);
     }
 };

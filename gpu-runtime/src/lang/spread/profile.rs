@@ -20,8 +20,6 @@ pub struct Profile {
 pub struct NestProfile {
     /// Whether it is inside another.
     pub inner: bool,
-    /// Whether it is a `prange`.
-    pub asked: bool,
     pub iterations: Count,
     /// The operations of one iteration, outside its own nests.
     pub serial: Count,

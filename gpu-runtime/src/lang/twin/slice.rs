@@ -38,9 +38,7 @@ generic_methods! {
         self.swap(a, b)
     }
     fn copy_from_slice_on_device(&mut self, from: &[T]) -> () [Checks] where [T: Copy] {
-        if from.len() != self.len() {
-            return Err(at.bounds(Reason::Lengths, from.len(), self.len()).into());
-        }
+        at.same_length(from.len(), self.len())?;
         self.copy_from_slice(from)
     }
     fn split_at_on_device(&self, mid: usize) -> (&[T], &[T]) [Checks] {

@@ -1,0 +1,118 @@
+//! `#[kernel]`.
+
+mod api;
+mod params;
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::{Item, Type};
+
+use crate::callable::Callable;
+use crate::errors::Errors;
+use crate::function::silence;
+use crate::lower::types::ungrouped;
+use crate::options::{Attribute, Options};
+use crate::threads::Role;
+use crate::tokens::{self, mentions};
+use params::Param;
+
+pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
+    let mut errors = Errors::default();
+    let options = Options::parse(options, Attribute::Kernel, &mut errors);
+    let function = match syn::parse2(item.clone()) {
+        Ok(Item::Fn(function)) => function,
+        Ok(_) => {
+            let error = syn::Error::new(Span::call_site(), "`#[kernel]` goes on a free function");
+            return error.into_compile_error().into_iter().chain(item).collect();
+        }
+        // rustc reports a syntax error better.
+        Err(_) => return item,
+    };
+    let mut callable = Callable::new(function, &options.lists, &mut errors);
+    callable.function.take_role(Role::Kernel, &mut errors);
+    let params = callable.function.params.iter().enumerate();
+    let params: Vec<_> = params
+        .map(|(number, (pattern, ty))| Param::new(number, pattern, ty, &mut errors))
+        .collect();
+    check(&callable, &params, &mut errors);
+    if errors.count() > 0 {
+        return callable.refused(errors);
+    }
+    let rest = callable.expand(true, &instance(&callable, &params, &options));
+    let (vis, name, consts) =
+        (&callable.item.vis, &callable.function.name, callable.function.consts());
+    let (doc, methods) =
+        (format!("Launches the kernel `{name}`."), api::methods(&callable, &params));
+    quote! {
+        #rest
+        #[doc = #doc]
+        #[allow(non_camel_case_types, dead_code, missing_debug_implementations, missing_copy_implementations)]
+        #vis struct #name<#(#consts),*> {}
+        #methods
+    }
+}
+
+fn check(callable: &Callable, params: &[Param], errors: &mut Errors) {
+    let result = &callable.function.result;
+    if !matches!(ungrouped(result), Type::Tuple(tuple) if tuple.elems.is_empty()) {
+        errors.refuse(result, "a kernel returns nothing; write its results to a `&mut` parameter");
+    }
+    for listed in &callable.listed {
+        if !params.iter().any(|param| mentions(param.element.to_token_stream(), listed)) {
+            errors.refuse(
+                listed,
+                format!("no launch could choose `{listed}`; use it in a parameter"),
+            );
+        }
+    }
+}
+
+/// What the back ends call, for the instance whose types are in scope.
+fn instance(callable: &Callable, params: &[Param], options: &Options) -> TokenStream {
+    let (function, listed, runtime) = (&callable.function, &callable.listed, tokens::runtime());
+    let (name, consts, const_names) = (&function.name, function.consts(), function.const_names());
+    let (text, fastmath, callee) =
+        (name.unraw().to_string(), options.fastmath, callable.callee(true));
+    let target = options.target.as_ref().map_or(quote!(None), |target| quote!(Some(#target)));
+    let block = options.block.as_ref().map_or(quote!(None), |block| quote!(Some(&[#(#block),*])));
+    // Without const parameters, a block that no GPU could run fails even `cargo check`.
+    let check_block = options.block.as_ref().filter(|_| consts.is_empty()).map(|block| {
+        quote_spanned!(tokens::start(&block[0])=> const _: () = __kernel::check_block(&[#(#block),*]);)
+    });
+    let described = params.iter().map(|param| {
+        let (name, form, mutable) =
+            (param.name.unraw().to_string(), param.describe().0, param.mutable);
+        quote!(__kernel::Parameter { name: #name, form: __kernel::Form::#form, mutable: #mutable })
+    });
+    let (arguments, numbers) = (function.arguments().0, 0..params.len());
+    let (elements, methods) =
+        (params.iter().map(|it| &it.element), params.iter().map(|it| it.describe().1));
+    let silence = silence();
+    quote! {
+        use #runtime::__private::kernel as __kernel;
+        #check_block
+
+        #silence
+        impl<#(#consts),*> __kernel::Kernel<(#(#listed,)*)> for #name<#(#const_names),*> {
+            const INFO: __kernel::Info = __kernel::Info {
+                name: #text, params: &[#(#described),*], target: ::core::option::Option::#target,
+                fastmath: #fastmath, block: ::core::option::Option::#block,
+            };
+            type Callee = #callee;
+
+            fn elements(__linker: &mut __lang::Linker) -> ::std::vec::Vec<::std::string::String> {
+                ::std::vec![#(__lang::element::<#elements>(__linker)),*]
+            }
+
+            unsafe fn work<__M: __lang::thread::Access>(__bound: &[__kernel::Bound], __worker: &__kernel::Worker<__M>) {
+                unsafe {
+                    #(let #arguments = __bound[#numbers].#methods();)*
+                    __worker.run(#[inline(always)] move |__thread| {
+                        __threaded::<#(#const_names,)* __M>(__thread, #(__lang::thread::Arg::again(&#arguments)),*)
+                    });
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,252 @@
+//! Writes a function's *threaded twin*, which the threads of a kernel run on the CPU.
+//!
+//! It is the ordinary twin, but for what concerns memory that other threads use and for barriers.
+//! `gpu-runtime/src/kernel/thread/mod.rs` explains the types that it calls.
+
+mod call;
+mod place;
+mod roots;
+
+use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
+use quote::{format_ident, quote, quote_spanned};
+use syn::Type;
+
+use super::{Emitter, hidden, missing_methods, site, site_name, slot};
+use crate::threads::Role;
+use crate::tree::{Call, Callee, Expr, Function, Kind, Let, Site};
+use roots::{Root, Roots};
+
+pub(super) struct Threaded {
+    roots: Roots,
+    /// The function's sites, and then those of accesses that cannot fault.
+    sites: Vec<(String, u32)>,
+    /// The type that tells this instance from the function's others.
+    key: TokenStream,
+}
+
+pub fn thread() -> Ident {
+    hidden("thread", Span::call_site())
+}
+
+/// Whether a parameter of this type can reach memory that other threads use.
+pub fn may_share(ty: &Type) -> bool {
+    roots::parameter(ty, Role::Alone).is_some()
+}
+
+/// The type in which one threaded twin hands another this parameter.
+pub fn argument_type(ty: &Type, role: Role) -> TokenStream {
+    let kind = match roots::parameter(ty, role).filter(|_| role != Role::Alone) {
+        Some(Root::View { .. }) => quote!(FreeView),
+        Some(_) => quote!(FreePointer),
+        None => quote!(Tied),
+    };
+    quote!(__lang::thread::Arg<#ty, __lang::thread::#kind>)
+}
+
+/// The body of `fn __threaded<__M>(thread, arguments..)`, which is a future if it may wait.
+pub fn body(
+    function: &Function,
+    arguments: &[Ident],
+    result: &Type,
+    key: TokenStream,
+) -> TokenStream {
+    let threaded = Threaded { roots: Roots::new(function), sites: function.sites.clone(), key };
+    let mut emitter = Emitter { threaded: Some(threaded), ..Emitter::new(function) };
+    let (role, phase) = (function.threads.role, emitter.phase(function.lambda.body.span));
+    let (mut outside, mut inside) = (TokenStream::new(), TokenStream::new());
+    for ((local, ty), argument) in function.lambda.params.iter().zip(arguments) {
+        let (declaration, name) = (emitter.declaration(*local), &function.locals[local.0].name);
+        let root = ty.as_ref().and_then(|ty| roots::parameter(ty, role));
+        outside.extend(match root {
+            Some(Root::View { .. }) => quote!(let #declaration = #argument.view();),
+            Some(_) => quote!(let #declaration = #argument.pointer::<__M>();),
+            None => quote!(let #declaration = #argument.escape();),
+        });
+        if let (Some(Root::Pointer { mutable }), None) = (root, emitter.roots().of(*local)) {
+            let real = emitter.escape(quote!(#name), mutable, name.span());
+            inside.extend(quote!(let #declaration = #real;));
+        }
+    }
+    let run = emitter.lambda(&function.lambda);
+    let mut kept = Vec::new();
+    function.lambda.body.walk(&mut |expr| {
+        if let Kind::Compound { call, .. } = &expr.kind {
+            kept.push(slot(call.hole, Span::call_site()));
+        }
+    });
+    let run = without_slots(run, &kept);
+    let run = quote!(#(let #kept = __lang::Slot::NEW;)* #inside #run);
+    let run = match role {
+        Role::Alone => quote!(let #phase = &__thread::Phase; #run),
+        Role::Sync | Role::Kernel => quote! {
+            async move {
+                if false { return __thread::never::<#result>() }
+                let #phase = &mut __thread::Phase;
+                #run
+            }
+        },
+    };
+    let sites = emitter.threaded.iter().flat_map(|it| &it.sites).enumerate();
+    let sites = sites.map(|(index, (file, line))| {
+        let name = site_name(Site(index));
+        quote!(const #name: __lang::Site = __lang::Site::new(#file, #line, ::core::cfg!(debug_assertions));)
+    });
+    let missing = missing_methods(function);
+    quote! {
+        use ::core::result::Result::{Err as __Err, Ok as __Ok};
+        use __lang::thread::{self as __thread, methods::*};
+        use __lang::twin::{self as __twin, methods::*};
+        #(#sites)*
+        struct __Declared<const NUMBER: usize>;
+        #missing
+        unsafe { #outside #run }
+    }
+}
+
+/// Nothing reads this twin's slots, so each but the `kept` is made where it is used.
+fn without_slots(tokens: TokenStream, kept: &[Ident]) -> TokenStream {
+    let is_slot = |name: &Ident| {
+        name.to_string().strip_prefix("__slot").is_some_and(|it| it.parse::<usize>().is_ok())
+    };
+    let each = |token| match token {
+        TokenTree::Ident(name) if is_slot(&name) && !kept.contains(&name) => {
+            quote_spanned!(name.span()=> __lang::Slot::NEW)
+        }
+        TokenTree::Group(group) if group.delimiter() != Delimiter::None => {
+            let mut new = Group::new(group.delimiter(), without_slots(group.stream(), kept));
+            new.set_span(group.span());
+            TokenTree::from(new).into()
+        }
+        other => other.into(),
+    };
+    tokens.into_iter().map(each).collect()
+}
+
+impl Emitter<'_> {
+    fn state(&mut self) -> &mut Threaded {
+        self.threaded.as_mut().expect("this is a threaded twin")
+    }
+
+    fn roots(&self) -> &Roots {
+        &self.threaded.as_ref().expect("this is a threaded twin").roots
+    }
+
+    /// rustc shows its name where a borrow of shared memory is held across a barrier, but only if
+    /// it looks like a variable of the user's.
+    fn phase(&self, span: Span) -> Ident {
+        let span = self.function.lambda.body.span.located_at(span);
+        Ident::new("a_borrow_of_shared_memory_must_end_before_a_barrier", span)
+    }
+
+    /// The site that the race detector names for an access at `span`.
+    fn access(&mut self, span: Span) -> TokenStream {
+        let (position, sites) = (crate::tokens::position(span), &mut self.state().sites);
+        site(Site(sites.iter().rposition(|known| *known == position).unwrap_or_else(|| {
+            sites.push(position);
+            sites.len() - 1
+        })))
+    }
+
+    /// Whether a call here may wait for other threads.
+    fn may_wait(&self) -> bool {
+        self.function.threads.role != Role::Alone && self.lambdas == 1
+    }
+
+    /// The last argument of a helper's ordinary twin. Its type says what the helper may do here.
+    pub(super) fn context(&self, call: Call, span: Span) -> TokenStream {
+        let threads = &self.function.threads;
+        let kernel = threads.role == Role::Kernel;
+        match threads.declarations.iter().any(|it| it.hole.0 == call.hole.0) {
+            true => quote_spanned!(span=> __lang::Declares::<#kernel>),
+            false if self.may_wait() => quote_spanned!(span=> __lang::MayWait),
+            false => quote_spanned!(span=> __lang::Alone),
+        }
+    }
+
+    /// A block's items. Those of a threaded twin have slots of their own, which this hides.
+    pub(super) fn items(&self, items: &TokenStream) -> TokenStream {
+        if self.threaded.is_none() || items.is_empty() {
+            return items.clone();
+        }
+        TokenTree::from(Group::new(Delimiter::None, items.clone())).into()
+    }
+
+    /// The value of an expression that a threaded twin writes in its own way.
+    pub(super) fn in_thread(&mut self, expr: &Expr) -> Option<TokenStream> {
+        let (roots, span) = (&self.threaded.as_ref()?.roots, expr.span);
+        Some(match &expr.kind {
+            _ if roots.is_shared(expr) => {
+                let (pointer, at) = (self.pointer(expr), self.access(span));
+                quote_spanned!(span=> #pointer.load(#at))
+            }
+            _ if let Some(root) = roots.borrow(expr) => {
+                let (iterated, real) = (roots.is_iterated(expr), self.real(expr, root));
+                match iterated {
+                    true => {
+                        self.watched(quote_spanned!(span=> __twin::IntoIter::start(#real)), span)
+                    }
+                    false => real,
+                }
+            }
+            Kind::Assign { value, place } if roots.is_shared(place) => self.store(value, place),
+            Kind::Assign { value, place } if roots.is_view(place) => {
+                let (value, place) = (self.value(value), self.view(place));
+                quote_spanned!(span=> { #place = #value; })
+            }
+            Kind::Compound { op, value, place, call, order } if roots.is_shared(place) => {
+                self.update(op, value, place, *call, *order)
+            }
+            Kind::Method { receiver, .. } if roots.is_view(receiver) => self.view_method(expr),
+            Kind::Method { receiver, .. } if roots.is_reachable(receiver) => self.lent_method(expr),
+            Kind::Call { callee: Callee::Helper(path, _), args, call }
+                if self.may_wait() || args.iter().any(|arg| roots.borrow(arg).is_some()) =>
+            {
+                self.helper(path, args, *call, span)
+            }
+            Kind::Closure { moves: true, .. } if !roots.takes_phase(expr) => {
+                let (phase, closure) = (self.phase(span), self.ordinary(expr));
+                quote_spanned!(span=> { let #phase = &*#phase; #closure })
+            }
+            _ => return None,
+        })
+    }
+
+    /// The last parameter of a closure, or the last argument of a call of one.
+    pub(super) fn closure_phase(&self, closure: &Expr) -> Option<TokenStream> {
+        let phase = self.phase(closure.span);
+        self.threaded.as_ref()?.roots.takes_phase(closure).then(|| match closure.kind {
+            Kind::Closure { .. } => quote!(#phase: &__thread::Phase),
+            _ => quote!(&*#phase),
+        })
+    }
+
+    /// A `let` that declares shared memory, or whose variable points into some.
+    pub(super) fn let_in_thread(&mut self, binding: &Let) -> Option<TokenStream> {
+        let (local, value) = (binding.pattern.simple()?, binding.value.as_ref()?);
+        let (root, span) = (self.threaded.as_ref()?.roots.of(local), value.span);
+        let declarations = &self.function.threads.declarations;
+        let declared = declarations.iter().position(|it| it.local == local);
+        let value = match (declared, &value.kind, root) {
+            (Some(number), Kind::Call { callee: Callee::Helper(path, _), .. }, _) => {
+                let slices = declarations[..number].iter().filter(|it| it.slice).count();
+                let name =
+                    syn::ext::IdentExt::unraw(&self.function.locals[local.0].name).to_string();
+                let (owner, key, thread) =
+                    (super::expr::split(path).0, &self.state().key, thread());
+                let (item, ty) = (format_ident!("__declares"), binding.ty.iter());
+                let pointer = quote_spanned! {span=> {
+                    let #item = #path;
+                    #(if false { let _: #ty = #item(); })*
+                    #owner::declare::<(__Declared<#number>, #key), _, _>(#item, #thread, #name, #slices)
+                }};
+                if root.is_some() { pointer } else { self.escape(pointer, true, span) }
+            }
+            (_, _, Some(Root::View { .. })) => self.view(value),
+            (_, Kind::Ref { place, .. }, Some(_)) => self.pointer(place),
+            (_, _, Some(_)) => self.pointer(value),
+            (_, _, None) => return None,
+        };
+        let declaration = self.declaration(local);
+        Some(quote!(let #declaration = #value;))
+    }
+}

@@ -1,0 +1,212 @@
+//! Finds the variables that may reach memory which other threads use.
+
+use std::collections::HashSet;
+use std::ptr;
+
+use crate::threads::{Passing, Role};
+use crate::tree::{Callee, Expr, Function, Kind, Let, LocalId, Pattern, Source, Statement};
+
+/// The methods of a view that give another view of its elements.
+const NARROWING: [&str; 7] = ["view", "view_mut", "t", "row", "row_mut", "column", "column_mut"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Root {
+    /// A `Ptr` in place of a variable.
+    Cell,
+    /// A `Ptr` in place of a reference.
+    Pointer { mutable: bool },
+    /// A real view, or a real reference to one.
+    View { reference: Option<bool> },
+}
+
+pub struct Roots {
+    of_local: Vec<Option<Root>>,
+    /// Locals that are reassigned or borrowed themselves, and so must be real references.
+    real: HashSet<usize>,
+    /// The operands of `for` and of `zip`.
+    iterated: HashSet<*const Expr>,
+    /// Closures that are only ever called. They are handed the phase, and so outlast barriers.
+    phased: Vec<(LocalId, *const Expr)>,
+}
+
+/// What a parameter is in the threaded twin. Only a kernel's mutable arguments are ever written.
+pub fn parameter(ty: &syn::Type, role: Role) -> Option<Root> {
+    let (root, mutable) = match Passing::of(ty) {
+        Passing::Value => return None,
+        Passing::Reference { mutable, .. } => (Root::Pointer { mutable }, mutable),
+        Passing::View(view) => (Root::View { reference: None }, view.mutable),
+        Passing::ViewReference { mutable } => (Root::View { reference: Some(mutable) }, true),
+    };
+    (mutable || role != Role::Kernel).then_some(root)
+}
+
+/// Whether some binding is `ref`, and then whether one is `ref mut`.
+pub fn binds_reference(pattern: &Pattern) -> Option<bool> {
+    let own = match pattern {
+        Pattern::Bind { mode, .. } => {
+            let mode = mode.to_string();
+            mode.starts_with("ref").then(|| mode.ends_with("mut"))
+        }
+        _ => None,
+    };
+    pattern.parts().into_iter().filter_map(binds_reference).chain(own).max()
+}
+
+fn local(expr: &Expr) -> Option<LocalId> {
+    if let Kind::Local(local, _) = expr.kind { Some(local) } else { None }
+}
+
+fn lets(expr: &Expr) -> impl Iterator<Item = (&Let, &Expr)> {
+    let statements = if let Kind::Block(block) = &expr.kind { &block.statements[..] } else { &[] };
+    statements.iter().filter_map(|statement| match statement {
+        Statement::Let(binding) => Some((&**binding, binding.value.as_ref()?)),
+        Statement::Expr(_) => None,
+    })
+}
+
+fn real_references(function: &Function) -> HashSet<usize> {
+    let (mut real, mut arguments) = (Vec::new(), HashSet::new());
+    function.lambda.body.walk(&mut |expr| {
+        let by_reference = lets(expr).filter(|it| binds_reference(&it.0.pattern).is_some());
+        real.extend(by_reference.filter_map(|(_, value)| local(value)));
+        match &expr.kind {
+            // `helper(&x)` nearly always means `helper(x)`. Where there may be barriers it has to.
+            Kind::Call { callee: Callee::Helper(..), args, .. }
+                if function.threads.role != Role::Alone =>
+            {
+                arguments.extend(args.iter().map(ptr::from_ref));
+            }
+            Kind::Ref { .. } if arguments.contains(&ptr::from_ref(expr)) => {}
+            Kind::Ref { place, .. } | Kind::Assign { place, .. } => real.extend(local(place)),
+            Kind::Match(subject, arms)
+                if arms.iter().any(|arm| binds_reference(&arm.pattern).is_some()) =>
+            {
+                real.extend(local(subject));
+            }
+            _ => {}
+        }
+    });
+    real.into_iter().map(|local| local.0).collect()
+}
+
+impl Roots {
+    pub fn new(function: &Function) -> Self {
+        let mut roots = Self {
+            of_local: vec![None; function.locals.len()],
+            real: real_references(function),
+            iterated: HashSet::new(),
+            phased: Vec::new(),
+        };
+        for (local, ty) in &function.lambda.params {
+            roots.set(*local, ty.as_ref().and_then(|ty| parameter(ty, function.threads.role)));
+        }
+        for declaration in &function.threads.declarations {
+            let root = if declaration.slice { Root::Pointer { mutable: true } } else { Root::Cell };
+            roots.set(declaration.local, Some(root));
+        }
+        // Uses of each local that are not calls.
+        let mut uses = vec![0_isize; function.locals.len()];
+        function.lambda.body.walk(&mut |expr| {
+            for (binding, value) in lets(expr).filter(|it| it.0.ty.is_none()) {
+                let Some(local) = binding.pattern.simple() else { continue };
+                if matches!(value.kind, Kind::Closure { .. }) {
+                    roots.phased.push((local, value));
+                } else if binding.otherwise.is_none() && roots.of(local).is_none() {
+                    roots.set(local, roots.borrow(value));
+                }
+            }
+            match &expr.kind {
+                Kind::Local(local, _) => uses[local.0] += 1,
+                Kind::CallClosure(closure, _) => {
+                    local(closure).iter().for_each(|it| uses[it.0] -= 1)
+                }
+                Kind::For { source: Source::Iterator(source, _), .. } => {
+                    roots.iterated.insert(&raw const **source);
+                }
+                Kind::Method { name, args, .. } if name == "zip" => {
+                    roots.iterated.extend(args.iter().map(ptr::from_ref));
+                }
+                _ => {}
+            }
+        });
+        roots.phased.retain(|it| function.threads.role != Role::Alone && uses[it.0.0] == 0);
+        roots
+    }
+
+    fn set(&mut self, local: LocalId, root: Option<Root>) {
+        let is_real = matches!(root, Some(Root::Pointer { .. })) && self.real.contains(&local.0);
+        self.of_local[local.0] = root.filter(|_| !is_real);
+    }
+
+    pub fn of(&self, local: LocalId) -> Option<Root> {
+        self.of_local[local.0]
+    }
+
+    fn named(&self, expr: &Expr) -> Option<Root> {
+        self.of(local(expr)?)
+    }
+
+    /// If it is a variable that stands for a reference, whether that is mutable.
+    pub fn pointer(&self, expr: &Expr) -> Option<bool> {
+        if let Some(Root::Pointer { mutable }) = self.named(expr) { Some(mutable) } else { None }
+    }
+
+    /// Whether it is a place that other threads may use.
+    pub fn is_shared(&self, expr: &Expr) -> bool {
+        match &expr.kind {
+            Kind::Local(..) => self.named(expr) == Some(Root::Cell),
+            Kind::Deref(base) => self.pointer(base).is_some(),
+            Kind::Field(base, _) => self.is_reachable(base),
+            Kind::Index { base, .. } => self.is_reachable(base) || self.is_view(base),
+            _ => false,
+        }
+    }
+
+    /// Whether it is such a place, or a pointer to one.
+    pub fn is_reachable(&self, expr: &Expr) -> bool {
+        self.pointer(expr).is_some() || self.is_shared(expr)
+    }
+
+    /// Whether it is a view of such places, or a reference to one.
+    pub fn is_view(&self, expr: &Expr) -> bool {
+        match &expr.kind {
+            Kind::Local(..) => matches!(self.named(expr), Some(Root::View { .. })),
+            Kind::Deref(it) | Kind::Ref { place: it, .. } | Kind::Temporary(it, _) => {
+                self.is_view(it)
+            }
+            Kind::Method { receiver, name, .. } => {
+                NARROWING.iter().any(|it| name == it) && self.is_view(receiver)
+            }
+            _ => false,
+        }
+    }
+
+    /// What a variable becomes that is given this value.
+    pub fn borrow(&self, expr: &Expr) -> Option<Root> {
+        match &expr.kind {
+            Kind::Local(..) => self.named(expr).filter(|&root| root != Root::Cell),
+            Kind::Ref { place, mutable } if self.is_reachable(place) => {
+                Some(Root::Pointer { mutable: *mutable })
+            }
+            Kind::Ref { place, mutable } if self.is_view(place) => {
+                Some(Root::View { reference: Some(*mutable) })
+            }
+            _ => self.is_view(expr).then_some(Root::View { reference: None }),
+        }
+    }
+
+    pub fn is_mentioned(&self, expr: &Expr) -> bool {
+        expr.contains(|kind| matches!(kind, Kind::Local(local, _) if self.of(*local).is_some()))
+    }
+
+    pub fn is_iterated(&self, expr: &Expr) -> bool {
+        self.iterated.contains(&ptr::from_ref(expr))
+    }
+
+    /// Whether it is a closure that takes the phase, or the name of one.
+    pub fn takes_phase(&self, expr: &Expr) -> bool {
+        self.phased
+            .iter()
+            .any(|&(name, closure)| ptr::eq(closure, expr) || local(expr) == Some(name))
+    }
+}

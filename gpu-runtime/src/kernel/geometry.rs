@@ -1,0 +1,159 @@
+//! Chooses and checks a launch's grid and block. They never depend on the target.
+
+use crate::Error;
+
+/// The threads of an inferred block. That many fit whatever registers a kernel needs.
+const INFERRED_THREADS: usize = 256;
+/// CUDA's limits, which are the same on every supported GPU.
+const MAX_THREADS: usize = 1024;
+const MAX_BLOCK: [usize; 3] = [1024, 1024, 64];
+pub(super) const MAX_GRID: [usize; 3] = [i32::MAX as usize, 65_535, 65_535];
+
+/// What a launch was told. `over` is in ndarray's order, and the others are x, y and z.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Wishes<'a> {
+    pub(super) over: Option<&'a [usize]>,
+    pub(super) grid: Option<&'a [usize]>,
+    pub(super) block: Option<&'a [usize]>,
+    /// The attribute's `block`.
+    pub(super) fixed_block: Option<&'a [usize]>,
+    /// The shape of the first mutable array.
+    pub(super) output: Option<&'a [usize]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Geometry {
+    /// An inferred grid may exceed CUDA's limits.
+    pub(super) grid: [usize; 3],
+    pub(super) block: [usize; 3],
+}
+
+impl Geometry {
+    pub(super) fn new(function: &'static str, wishes: Wishes) -> Result<Self, Error> {
+        let refuse = |reason: String| Error::Launch { function, reason };
+        let limit = |quantity, requested, limit| match requested > limit {
+            true => {
+                Err(Error::LaunchLimit { function: function.into(), quantity, requested, limit })
+            }
+            false => Ok(()),
+        };
+        let triple = |given: &[usize], what| {
+            limit(what, given.len(), 3)?;
+            Ok::<_, Error>(std::array::from_fn(|axis| given.get(axis).copied().unwrap_or(1)))
+        };
+        let [block, fixed] = [wishes.block, wishes.fixed_block]
+            .map(|block| block.map(|it| triple(it, "dimensions in its block")).transpose());
+        let (block, fixed) = (block?, fixed?);
+        if let (Some(block), Some(fixed)) = (block, fixed)
+            && block != fixed
+        {
+            return Err(refuse(format!(
+                "the launch asks for a block of {block:?}, but the attribute fixes it at {fixed:?}"
+            )));
+        }
+        let block = block.or(fixed);
+        if let Some(block) = block {
+            if block.contains(&0) {
+                return Err(refuse(format!("a block of {block:?} has no threads")));
+            }
+            limit("threads in a block", product(block), MAX_THREADS)?;
+            limit("threads along a block's z", block[2], MAX_BLOCK[2])?;
+        }
+
+        let geometry = match (wishes.grid, wishes.over, wishes.output) {
+            (Some(_), Some(_), _) => {
+                return Err(refuse("give either `grid` or `over`, not both".into()));
+            }
+            (Some(given), None, _) => {
+                let grid = triple(given, "dimensions in its grid")?;
+                let names = ["blocks along x", "blocks along y", "blocks along z"];
+                (0..3).try_for_each(|axis| limit(names[axis], grid[axis], MAX_GRID[axis]))?;
+                let usual = [[256, 1, 1], [32, 8, 1], [32, 4, 2]][given.len().max(1) - 1];
+                Self { grid, block: block.unwrap_or(usual) }
+            }
+            (None, Some(shape), _) | (None, None, Some(shape)) => {
+                let extent = extent(shape);
+                let block = block.unwrap_or_else(|| inferred_block(extent));
+                Self { grid: std::array::from_fn(|it| extent[it].div_ceil(block[it])), block }
+            }
+            (None, None, None) => {
+                return Err(refuse(
+                    "it has no mutable array to infer a grid from; add `over(n)` or `grid(n)`"
+                        .into(),
+                ));
+            }
+        };
+        let threads = geometry.blocks().saturating_mul(geometry.threads());
+        limit("threads in all", threads, isize::MAX as usize)?;
+        Ok(geometry)
+    }
+
+    pub(super) fn blocks(&self) -> usize {
+        product(self.grid)
+    }
+
+    /// In a block.
+    pub(super) fn threads(&self) -> usize {
+        product(self.block)
+    }
+}
+
+/// Fails the build for an attribute's `block` that no GPU could run.
+pub const fn check_block(block: &[usize]) {
+    let (mut threads, mut axis) = (1_usize, 0);
+    while axis < block.len() {
+        assert!(
+            block[axis] <= MAX_BLOCK[axis] || axis < 2,
+            "a block has at most 64 threads along z"
+        );
+        threads = threads.saturating_mul(block[axis]);
+        axis += 1;
+    }
+    assert!(threads >= 1 && threads <= MAX_THREADS, "a block has from 1 to 1024 threads");
+}
+
+/// The position of item `number` among `sizes`, with x counting fastest.
+pub(super) fn position(number: usize, [x, y, _]: [usize; 3]) -> [usize; 3] {
+    [number % x, number / x % y, number / x / y]
+}
+
+fn product(sizes: [usize; 3]) -> usize {
+    sizes.into_iter().fold(1, usize::saturating_mul)
+}
+
+/// x lies along the last axis, y along the one before, and z along all the others.
+fn extent(shape: &[usize]) -> [usize; 3] {
+    let mut lengths = shape.iter().rev().copied();
+    let [x, y] = [(); 2].map(|()| lengths.next().unwrap_or(1));
+    [x, y, lengths.fold(1, usize::saturating_mul)]
+}
+
+/// A warp lies along x where it can, and a short axis leaves its share to the others.
+fn inferred_block(extent: [usize; 3]) -> [usize; 3] {
+    let share = |axis: usize, most: usize| extent[axis].clamp(1, most).next_power_of_two();
+    let x = share(0, 32);
+    let y = share(1, INFERRED_THREADS / x);
+    let z = share(2, MAX_BLOCK[2].min(INFERRED_THREADS / (x * y)));
+    [INFERRED_THREADS / (y * z), y, z]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_inferred_launch_covers_its_shape_with_whole_blocks() {
+        let lengths = [0, 1, 2, 3, 31, 33, 256, 257, 2_000_000];
+        for shape in
+            lengths.iter().flat_map(|&z| lengths.map(|y| lengths.map(|x| [z, y, x]))).flatten()
+        {
+            let wishes = Wishes { over: Some(&shape), ..Wishes::default() };
+            let Geometry { grid, block } = Geometry::new("test", wishes).unwrap();
+            assert_eq!(product(block), INFERRED_THREADS);
+            for (axis, length) in shape.into_iter().rev().enumerate() {
+                assert!(block[axis] <= MAX_BLOCK[axis]);
+                assert!((length..length + block[axis]).contains(&(grid[axis] * block[axis])));
+            }
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Launches a kernel on a GPU.
+
+mod wrapper;
+
+use std::ffi::CString;
+
+use smallvec::SmallVec;
+
+use super::geometry::MAX_GRID;
+use super::launch::{Instance, Launch};
+use super::parameter::Form;
+use crate::Error;
+use crate::cuda::{Grid, Mode, Queue, Source};
+use crate::job::{Place, Raw};
+use wrapper::{Operand, Variant};
+
+/// # Safety
+///
+/// The arguments fit the parameters, and their device arrays are on the queue's device.
+pub(super) unsafe fn run(launch: &Launch, arguments: &[Raw], queue: &Queue) -> Result<(), Error> {
+    let (info, program, geometry) = (&launch.instance.info, launch.program, launch.geometry);
+    let modes = info.params.iter().map(|param| match param.form {
+        _ if param.mutable => Mode::Update,
+        Form::Value => Mode::Read,
+        _ => Mode::Load,
+    });
+    let operands: SmallVec<[_; 8]> = arguments.iter().copied().zip(modes).collect();
+    let (offsets, shared_bytes) = launch.slice_offsets(program.threading().shared_bytes);
+    let folded = (0..3).any(|axis| geometry.grid[axis] > MAX_GRID[axis]);
+
+    let launches = |work: &mut crate::cuda::Work, arguments: &[Raw]| {
+        let forms = info.params.iter().map(|param| param.form).zip(arguments);
+        let variant = Variant {
+            program: program.id(),
+            block: geometry.block,
+            bounded: !launch.chosen_block,
+            folded,
+            narrow: (0..3).all(|it| geometry.grid[it] * geometry.block[it] <= u32::MAX as usize),
+            unchecked: launch.unchecked,
+            operands: forms.map(|(form, argument)| Operand::of(form, argument)).collect(),
+        };
+        let source = || {
+            let name = wrapper::name(program, "kernel");
+            let text = wrapper::source(launch.instance, program, &variant, &name);
+            // Like its kernel, the name is kept for ever.
+            let name = Box::leak(CString::new(name).unwrap_or_default().into_boxed_c_str());
+            Source { text, name, fastmath: info.fastmath, program: Some(program) }
+        };
+        let kernel = work.device().kernel(variant.clone(), source)?;
+
+        // An `rs::Launch`, then a pointer, a shape and strides for each array.
+        let mut words: SmallVec<[u64; 32]> = SmallVec::new();
+        words.extend([0, shared_bytes].into_iter().chain(geometry.grid).map(|it| it as u64));
+        let slices = offsets.iter().zip(&launch.slice_lens);
+        words.extend(slices.map(|(&offset, &len)| offset as u64 | (len as u64) << 32));
+        let mut starts: SmallVec<[usize; 8]> = SmallVec::new();
+        for ((param, argument), &len) in info.params.iter().zip(arguments).zip(&launch.lens) {
+            starts.push(words.len());
+            if let Place::Gpu(_, address) = argument.place {
+                words.push(address);
+                match param.form {
+                    Form::Slice => words.push(len as u64),
+                    Form::View(_) => {
+                        words.extend(argument.shape().iter().map(|&it| it as u64));
+                        words.extend(argument.extent.strides().iter().map(|&it| it as u64));
+                    }
+                    Form::Value | Form::Single => {}
+                }
+            }
+        }
+        let base = words.as_mut_ptr();
+        let mut pointers: SmallVec<[_; 16]> = SmallVec::from_elem(base.cast(), 1);
+        for (index, argument) in arguments.iter().enumerate() {
+            let own = starts[index]..starts.get(index + 1).copied().unwrap_or(words.len());
+            match argument.place {
+                Place::Scalar(value) => pointers.push(value.cast_mut().cast()),
+                // A 32-bit parameter takes a word's first half, which is its low one.
+                _ => pointers.extend(own.map(|word| base.wrapping_add(word).cast())),
+            }
+        }
+
+        let step = if folded { MAX_GRID[0] } else { usize::MAX };
+        for first in (0..geometry.blocks().max(1)).step_by(step) {
+            let along_x = [step.min(geometry.blocks() - first), 1, 1];
+            let blocks = if folded { along_x } else { geometry.grid };
+            let grid = Grid { blocks, threads: geometry.block, shared_bytes };
+            grid.check(info.name, kernel, &work.device().limits)?;
+            // SAFETY: the first word is the launch's first block. The wrapper was written for these
+            // words, and the body checks its indices unless the caller vouches for them.
+            unsafe {
+                base.write(first as u64);
+                work.launch(kernel, grid, &pointers)?;
+            }
+        }
+        Ok(())
+    };
+    // SAFETY: a mutable argument is borrowed mutably, and the others are borrowed.
+    unsafe { queue.run(&operands, launches) }
+}
+
+/// The source for contiguous arrays of moderate size.
+pub(super) fn sample(instance: &Instance, suffix: &str) -> String {
+    let program = match &instance.program {
+        Ok(program) => *program,
+        Err(error) => return format!("#error {:?}\n", error.to_string()),
+    };
+    let given = instance.info.block.unwrap_or(&[256]);
+    let operand = Operand { in_memory: false, narrow: true, unit: true };
+    let variant = Variant {
+        program: program.id(),
+        block: std::array::from_fn(|axis| given.get(axis).copied().unwrap_or(1)),
+        bounded: true,
+        folded: false,
+        narrow: true,
+        unchecked: false,
+        operands: SmallVec::from_elem(operand, instance.info.params.len()),
+    };
+    wrapper::source(instance, program, &variant, &wrapper::name(program, suffix))
+}

@@ -1,0 +1,119 @@
+//! Writes the `__global__` function around a kernel's body.
+
+use smallvec::SmallVec;
+
+use crate::job::{Place, Raw};
+use crate::kernel::launch::Instance;
+use crate::kernel::parameter::Form;
+use crate::lang::Program;
+
+/// All that a compile depends on. What is constant here lets NVRTC prove the body's checks.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Variant {
+    pub(super) program: usize,
+    pub(super) block: [usize; 3],
+    /// Whether the registers must leave room for the block.
+    pub(super) bounded: bool,
+    /// Whether the grid is past CUDA's limits, and so is launched along x alone.
+    pub(super) folded: bool,
+    /// Whether every global index fits in 32 bits.
+    pub(super) narrow: bool,
+    pub(super) unchecked: bool,
+    pub(super) operands: SmallVec<[Operand; 8]>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Operand {
+    /// A value too large to be a parameter.
+    pub(super) in_memory: bool,
+    /// Whether its lengths and strides fit in 32 bits.
+    pub(super) narrow: bool,
+    /// Whether its last stride is 1.
+    pub(super) unit: bool,
+}
+
+impl Operand {
+    pub(super) fn of(form: Form, argument: &Raw) -> Self {
+        let (shape, strides) = (argument.shape(), argument.extent.strides());
+        Self {
+            in_memory: form == Form::Value && !matches!(argument.place, Place::Scalar(_)),
+            narrow: shape.iter().product::<usize>() <= i32::MAX as usize
+                && shape.iter().all(|&it| i32::try_from(it).is_ok())
+                && strides.iter().all(|&it| i32::try_from(it).is_ok()),
+            unit: form == Form::Slice || strides.last().is_none_or(|&it| it == 1),
+        }
+    }
+}
+
+/// The name that profilers show.
+pub(super) fn name(program: &Program, suffix: &str) -> String {
+    format!("{}_{suffix}", program.entry().trim_start_matches("user::"))
+}
+
+pub(super) fn source(
+    instance: &Instance,
+    program: &Program,
+    variant: &Variant,
+    name: &str,
+) -> String {
+    let (mut params, mut arguments) = (String::new(), String::new());
+    let each = instance.info.params.iter().zip(program.params()).zip(&variant.operands);
+    for (number, ((param, ty), operand)) in each.enumerate() {
+        let name = format!("arg{number}");
+        let (length, stride) = if operand.narrow { ("u32", "i32") } else { ("u64", "i64") };
+        // Other threads write a mutable array, so its loads may not be moved past a barrier.
+        let pointer = format!("{ty}* {}{name}", if param.mutable { "" } else { "__restrict__ " });
+        let (declared, passed) = match param.form {
+            Form::Value if operand.in_memory => (pointer, format!("*{name}")),
+            Form::Value => (format!("{ty} {name}"), name),
+            Form::Single => (pointer, format!("rs::ref(*{name})")),
+            Form::Slice => (
+                format!("{pointer}, {length} {name}_len"),
+                format!("rs::Slice<{ty}>({name}, {name}_len)"),
+            ),
+            Form::View(rank) => {
+                let [shape, mut strides] = ["len", "stride"].map(|part| {
+                    (0..rank).map(|axis| format!("{name}_{part}{axis}")).collect::<Vec<_>>()
+                });
+                let declared = (shape.iter().map(|it| format!(", {length} {it}")))
+                    .chain(strides.iter().map(|it| format!(", {stride} {it}")));
+                let declared = pointer + &declared.collect::<String>();
+                strides
+                    .last_mut()
+                    .filter(|_| operand.unit)
+                    .into_iter()
+                    .for_each(|it| *it = "1".into());
+                let (shape, strides) = (shape.join(", "), strides.join(", "));
+                (declared, format!("rs::View<{ty}, {rank}>{{{name}, {{{shape}}}, {{{strides}}}}}"))
+            }
+        };
+        params += &format!("    {declared},\n");
+        arguments += &format!(",\n        {passed}");
+    }
+
+    let (threading, [x, y, z]) = (program.threading(), variant.block);
+    let settings = [
+        ("BLOCK_X", x),
+        ("BLOCK_Y", y),
+        ("BLOCK_Z", z),
+        ("FOLDED", variant.folded.into()),
+        ("NARROW", variant.narrow.into()),
+        ("UNCHECKED", variant.unchecked.into()),
+        ("WARPS", threading.warps.into()),
+        ("BLOCK_REDUCTIONS", threading.block_reductions.into()),
+        ("SHARED_BYTES", threading.shared_bytes),
+        ("SHARED_SLICES", threading.slices.len()),
+    ];
+    let settings: String = settings
+        .iter()
+        .map(|(name, value)| format!("#undef RS_{name}\n#define RS_{name} {value}\n"))
+        .collect();
+    let bounds =
+        if variant.bounded { format!("__launch_bounds__({}) ", x * y * z) } else { "".into() };
+    let kernel = format!(
+        "extern \"C\" __global__ void {bounds}{name}(\n    const rs::Launch launch,\n{params}    \
+         rs::Report* report\n) {{\n    {}(\n        rs::enter(launch, report){arguments}\n    );\n}}\n",
+        program.entry()
+    );
+    format!("{settings}\n{}", program.source(&kernel))
+}

@@ -1,0 +1,218 @@
+//! The block that a worker is running: its position, its shared memory and its hold on the arrays.
+
+use std::alloc::Layout;
+use std::any::TypeId;
+use std::cell::{Cell, RefCell};
+use std::ptr;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{PoisonError, RwLockReadGuard, RwLockWriteGuard};
+
+use super::Run;
+use super::detector::{Detector, Use};
+use super::schedule::Lane;
+use crate::Error;
+use crate::host_memory::HostBlock;
+use crate::kernel::Hazard;
+use crate::kernel::geometry::{Geometry, position};
+use crate::kernel::thread::Access;
+use crate::lang::Site;
+use crate::plan::shape::Shape;
+
+thread_local! {
+    static CURRENT: Cell<Option<&'static Block<'static>>> = const { Cell::new(None) };
+}
+
+pub struct Block<'a> {
+    pub(super) run: &'a Run<'a>,
+    pub(in crate::kernel) geometry: Geometry,
+    pub(super) number: Cell<usize>,
+    pub(in crate::kernel) index: Cell<[usize; 3]>,
+    /// The global index of its first thread.
+    pub(in crate::kernel) origin: Cell<[usize; 3]>,
+    /// Of each thread.
+    pub(in crate::kernel) indices: Vec<[usize; 3]>,
+    /// The thread that is running.
+    pub(in crate::kernel) current: Cell<usize>,
+    pub(super) lanes: Vec<Cell<Lane>>,
+    pub(super) memory: Memory,
+    may_copy: bool,
+    reading: Cell<Option<RwLockReadGuard<'a, ()>>>,
+    writing: RefCell<Option<RwLockWriteGuard<'a, ()>>>,
+    pub(super) detector: Option<RefCell<Detector>>,
+}
+
+/// Shared memory: the slices, and then the variables in the order of their first use.
+pub(super) struct Memory {
+    room: HostBlock,
+    slices: Shape,
+    used: Cell<usize>,
+    capacity: usize,
+    /// With their offsets, in rising order.
+    pub(super) variables: RefCell<Vec<(TypeId, &'static str, usize)>>,
+}
+
+impl Memory {
+    fn new(run: &Run) -> Result<Self, Error> {
+        let threading = run.launch.program.threading();
+        let (slices, used) = run.launch.slice_offsets(0);
+        // In another order the variables need other padding, but less than their own size.
+        let capacity = used.saturating_add(threading.shared_bytes.saturating_mul(2));
+        let align = threading.shared_align.max(16);
+        let unit = Layout::from_size_align(align, align).expect("a type's alignment");
+        let room = HostBlock::zeroed(unit, capacity.div_ceil(align))?;
+        Ok(Self { room, slices, used: Cell::new(used), capacity, variables: RefCell::default() })
+    }
+
+    /// How far into it an address is.
+    pub(super) fn offset(&self, address: usize) -> Option<usize> {
+        address.checked_sub(self.room.start().addr()).filter(|&it| it < self.used.get())
+    }
+}
+
+impl<'a> Block<'a> {
+    pub(super) fn new(run: &'a Run<'a>, watched: bool) -> Result<Self, Error> {
+        let (geometry, threading) = (run.launch.geometry, run.launch.program.threading());
+        let threads = 0..geometry.threads();
+        Ok(Self {
+            run,
+            geometry,
+            number: Cell::default(),
+            index: Cell::default(),
+            origin: Cell::default(),
+            indices: threads.clone().map(|number| position(number, geometry.block)).collect(),
+            current: Cell::default(),
+            lanes: threads.filter(|_| threading.meets).map(|_| Cell::default()).collect(),
+            memory: Memory::new(run)?,
+            may_copy: !(threading.atomics_in_helpers && threading.borrowing_methods),
+            reading: Cell::new(Some(run.access.read().unwrap_or_else(PoisonError::into_inner))),
+            writing: RefCell::default(),
+            detector: watched.then(|| Detector::new(geometry.threads()).into()),
+        })
+    }
+
+    /// Lets helpers and the race detector find the block during `body`.
+    ///
+    /// # Safety
+    ///
+    /// `body` does not keep the reference.
+    pub(super) unsafe fn as_current(&self, body: impl FnOnce(&'static Block<'static>)) {
+        struct Restore(Option<&'static Block<'static>>);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                CURRENT.set(self.0);
+            }
+        }
+        // SAFETY: the reference is gone when this returns.
+        let block = unsafe { &*ptr::from_ref(self).cast() };
+        let _restore = Restore(CURRENT.replace(Some(block)));
+        body(block);
+    }
+
+    pub(super) fn begin(&self, number: usize) {
+        let index = position(number, self.geometry.grid);
+        self.number.set(number);
+        self.index.set(index);
+        self.origin.set(std::array::from_fn(|axis| index[axis] * self.geometry.block[axis]));
+        // SAFETY: these bytes are the block's own, and no thread is running.
+        unsafe { self.memory.room.start().write_bytes(0, self.memory.used.get()) };
+        self.detector.iter().for_each(|it| it.borrow_mut().begin_block());
+    }
+
+    pub(super) fn is_alone(&self) -> bool {
+        self.writing.borrow().is_some()
+    }
+
+    pub(super) fn hazard(&self) -> Option<Hazard> {
+        self.detector.as_ref()?.borrow_mut().found.take()
+    }
+
+    /// The `shared` variable that is declared at `place`.
+    #[inline]
+    pub(in crate::kernel) fn variable(
+        &self,
+        place: TypeId,
+        name: &'static str,
+        layout: Layout,
+    ) -> *mut u8 {
+        let offset = self.declare(place, name, || {
+            let offset = self.memory.used.get().next_multiple_of(layout.align().max(16));
+            assert!(offset + layout.size() <= self.memory.capacity, "the linker saw each variable");
+            self.memory.used.set(offset + layout.size());
+            offset
+        });
+        self.memory.room.start().wrapping_add(offset)
+    }
+
+    /// The start and length of a `shared_slice`.
+    #[inline]
+    pub(in crate::kernel) fn slice(
+        &self,
+        place: TypeId,
+        name: &'static str,
+        number: usize,
+    ) -> (*mut u8, usize) {
+        let offset = self.declare(place, name, || self.memory.slices[number]);
+        (self.memory.room.start().wrapping_add(offset), self.run.launch.slice_lens[number])
+    }
+
+    #[inline]
+    fn declare(
+        &self,
+        place: TypeId,
+        name: &'static str,
+        first_time: impl FnOnce() -> usize,
+    ) -> usize {
+        let mut variables = self.memory.variables.borrow_mut();
+        if let Some(known) = variables.iter().find(|it| it.0 == place) {
+            return known.2;
+        }
+        let offset = first_time();
+        let at = variables.partition_point(|it| it.2 <= offset);
+        variables.insert(at, (place, name, offset));
+        offset
+    }
+
+    #[cold]
+    fn become_alone(&self) {
+        self.run.leave.store(true, Relaxed);
+        drop(self.reading.take());
+        self.writing.replace(Some(self.run.access.write().unwrap_or_else(PoisonError::into_inner)));
+    }
+}
+
+#[inline]
+pub(in crate::kernel) fn with_current<R>(body: impl FnOnce(&Block) -> R) -> Option<R> {
+    CURRENT.get().map(body)
+}
+
+/// Waits until no other worker can touch the array that holds `address`.
+#[inline]
+pub(in crate::kernel) fn expose(address: *const u8) {
+    with_current(|block| {
+        if block.run.spans.iter().any(|(_, span)| span.contains(&address.addr()))
+            && !block.is_alone()
+        {
+            block.become_alone();
+        }
+    });
+}
+
+/// Whether a method may run on a copy of an element. An atomic operation on the copy would be lost.
+#[inline]
+pub(in crate::kernel) fn may_copy() -> bool {
+    with_current(|block| block.may_copy).unwrap_or(false)
+}
+
+/// Tells the race detector, if it is on, that the running thread uses the scalar at `address`.
+#[inline(always)]
+pub(in crate::kernel) fn touch<M: Access>(address: *const u8, what: Use, at: &'static Site) {
+    #[inline(never)]
+    fn tell(address: usize, what: Use, at: &'static Site) {
+        with_current(|block| {
+            block.detector.iter().for_each(|it| it.borrow_mut().touch(block, address, what, at))
+        });
+    }
+    if M::WATCHED {
+        tell(address.addr(), what, at);
+    }
+}

@@ -1,0 +1,163 @@
+//! Runs a block whose threads wait for each other. `lang/cuda/thread.cuh` is its counterpart.
+
+use std::cell::Cell;
+use std::future::poll_fn;
+use std::task::Poll;
+
+use super::Block;
+use crate::Fault;
+use crate::kernel::WARP_SIZE;
+use crate::lang::Site;
+
+/// A value that threads exchange.
+pub(in crate::kernel) type Bits = [u64; 2];
+
+/// What a thread waits for.
+#[derive(Clone, Copy)]
+pub(in crate::kernel) enum Meeting {
+    Barrier,
+    /// With this operation, which the number tells from the others on values of its size.
+    Reduce(fn(Bits, Bits) -> Bits, u8),
+    SyncWarp,
+    Ballot,
+    /// A value of `size` bytes from the lane `source`.
+    Shuffle {
+        size: u8,
+        source: u8,
+    },
+}
+
+impl Meeting {
+    /// What the lanes of a warp must agree on. It is 0 for the whole block's meetings.
+    fn operation(self) -> u8 {
+        match self {
+            Self::Barrier | Self::Reduce(..) => 0,
+            Self::SyncWarp => 1,
+            Self::Ballot => 2,
+            Self::Shuffle { size, .. } => 3 + size,
+        }
+    }
+}
+
+/// A thread, as the scheduler sees it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Lane {
+    /// Absent once it has returned.
+    pub(super) waits: Option<(Meeting, &'static Site)>,
+    value: Bits,
+}
+
+impl Block<'_> {
+    /// Offers `value`, and is given the meeting's result.
+    #[inline(always)]
+    pub(in crate::kernel) fn meet<R>(
+        &self,
+        thread: usize,
+        meeting: Meeting,
+        value: Bits,
+        at: &'static Site,
+        answer: impl Fn(Bits) -> R,
+    ) -> impl Future<Output = Result<R, Fault>> {
+        let (lane, mut arrived) = (&self.lanes[thread], false);
+        lane.set(Lane { waits: Some((meeting, at)), value });
+        poll_fn(move |_| match std::mem::replace(&mut arrived, true) {
+            true => Poll::Ready(Ok(answer(lane.get().value))),
+            false => Poll::Pending,
+        })
+    }
+}
+
+type Resume<'a> = &'a mut dyn FnMut(usize) -> Poll<Result<(), Fault>>;
+
+pub(super) fn run(block: &Block, resume: Resume) -> Result<(), Fault> {
+    let mut starting = true;
+    loop {
+        let mut waiting = 0;
+        for (warp, lanes) in block.lanes.chunks(WARP_SIZE).enumerate() {
+            waiting += run_warp(block, warp, lanes, starting, resume)?;
+        }
+        if waiting == 0 || block.detector.as_ref().is_some_and(|it| it.borrow_mut().barrier(block))
+        {
+            return Ok(());
+        }
+        if block.run.launch.program.threading().block_reductions {
+            reduce(&block.lanes)?;
+        }
+        starting = false;
+    }
+}
+
+/// Runs a warp up to the block's next barrier, and says how many of its lanes wait there.
+fn run_warp(
+    block: &Block,
+    warp: usize,
+    lanes: &[Cell<Lane>],
+    mut starting: bool,
+    resume: Resume,
+) -> Result<usize, Fault> {
+    loop {
+        let mut waiting = 0;
+        for (number, lane) in (warp * WARP_SIZE..).zip(lanes) {
+            if starting || lane.get().waits.is_some() {
+                block.current.set(number);
+                match resume(number) {
+                    Poll::Ready(outcome) => outcome.map(|()| lane.set(Lane::default()))?,
+                    Poll::Pending => waiting += 1,
+                }
+            }
+        }
+        starting = false;
+        let meetings = || lanes.iter().filter_map(|lane| lane.get().waits);
+        let has_warp_operations = block.run.launch.program.threading().warps;
+        let found = has_warp_operations.then(|| meetings().find(|it| it.0.operation() != 0));
+        let Some((meeting, at)) = found.flatten() else { return Ok(waiting) };
+        at.warp_agrees(meetings().all(|it| it.0.operation() == meeting.operation()))?;
+        exchange(lanes);
+        if let (Meeting::SyncWarp, Some(detector)) = (meeting, &block.detector) {
+            detector.borrow_mut().sync_warp(warp);
+        }
+    }
+}
+
+fn exchange(lanes: &[Cell<Lane>]) {
+    let offered: [_; WARP_SIZE] = std::array::from_fn(|number| {
+        lanes.get(number).map(Cell::get).and_then(|lane| lane.waits.map(|_| lane.value))
+    });
+    let holds = |number: usize| offered[number].is_some_and(|value| value[0] != 0);
+    let votes = (0..WARP_SIZE).filter(|&number| holds(number)).map(|number| 1 << number).sum();
+    for lane in lanes {
+        let Lane { waits, value } = lane.get();
+        let value = match waits {
+            Some((Meeting::Shuffle { source, .. }, _)) => {
+                offered.get(usize::from(source)).copied().flatten().unwrap_or(value)
+            }
+            _ => [votes, 0],
+        };
+        lane.set(Lane { waits, value });
+    }
+}
+
+/// Each warp folds in halves, and then the warps' results are combined from first to last.
+fn reduce(lanes: &[Cell<Lane>]) -> Result<(), Fault> {
+    let reduction = |lane: &Cell<Lane>| match lane.get().waits {
+        Some((Meeting::Reduce(combine, which), at)) => Some((combine, which, at)),
+        _ => None,
+    };
+    let Some((combine, which, at)) = lanes.iter().find_map(reduction) else { return Ok(()) };
+    at.block_agrees(lanes.iter().all(|lane| reduction(lane).is_some_and(|it| it.1 == which)))?;
+    let fold = |warp: &[Cell<Lane>]| {
+        let mut values: [_; WARP_SIZE] =
+            std::array::from_fn(|it| warp.get(it).map(|it| it.get().value));
+        for half in [16, 8, 4, 2, 1] {
+            for number in 0..half {
+                if let (Some(a), Some(b)) = (values[number], values[number + half]) {
+                    values[number] = Some(combine(a, b));
+                }
+            }
+        }
+        values[0]
+    };
+    let value = lanes.chunks(WARP_SIZE).filter_map(fold).reduce(combine).unwrap_or_default();
+    lanes.iter().for_each(|lane| lane.set(Lane { value, ..lane.get() }));
+    Ok(())
+}

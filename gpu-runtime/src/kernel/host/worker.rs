@@ -1,0 +1,111 @@
+//! One CPU thread's part in a launch.
+
+use std::marker::PhantomData;
+use std::pin::Pin;
+use std::sync::PoisonError;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::{Context, Waker};
+
+use super::{Block, Run, schedule};
+use crate::kernel::parameter::Bound;
+use crate::kernel::thread::{Access, Thread, now};
+use crate::{Error, Fault};
+
+/// What a kernel hands its threads to.
+pub struct Worker<M> {
+    /// It outlives the worker.
+    block: &'static Block<'static>,
+    access: PhantomData<M>,
+}
+
+impl<M: Access> Worker<M> {
+    /// # Safety
+    ///
+    /// The run's arguments fit `work`.
+    pub(super) unsafe fn start(run: &Run, work: unsafe fn(&[Bound], &Self)) {
+        if run.leave.load(Relaxed) || run.next.load(Relaxed) >= run.launch.geometry.blocks() {
+            return;
+        }
+        match Block::new(run, M::WATCHED) {
+            // SAFETY: the caller vouches for the arguments, and `work` keeps nothing.
+            Ok(block) => unsafe {
+                block
+                    .as_current(|block| work(&run.arguments, &Self { block, access: PhantomData }));
+            },
+            Err(error) => fail(run, 0, error),
+        }
+    }
+
+    /// Runs blocks while there are any. `thread` starts one thread.
+    #[inline(always)]
+    pub fn run<F: Future<Output = Result<(), Fault>>>(&self, thread: impl Fn(Thread<M>) -> F) {
+        let (block, access) = (self.block, PhantomData);
+        let launch = block.run.launch;
+        let [width, height, depth] = launch.geometry.block;
+        if !launch.program.threading().meets {
+            return self.each_block(&mut || {
+                let mut number = 0;
+                for (z, y) in (0..depth).flat_map(|z| (0..height).map(move |y| (z, y))) {
+                    for x in 0..width {
+                        block.current.set(number);
+                        now(thread(Thread { block, index: [x, y, z], number, access }))?;
+                        number += 1;
+                    }
+                }
+                Ok(())
+            });
+        }
+        let (mut threads, count) = (Vec::new(), launch.geometry.threads());
+        if threads.try_reserve_exact(count).is_err() {
+            let bytes = count as u128 * size_of::<F>() as u128;
+            return fail(block.run, 0, Error::OutOfMemory { bytes, gpu: None });
+        }
+        self.each_block(&mut || {
+            threads.clear();
+            let indices = block.indices.iter().enumerate();
+            threads.extend(
+                indices.map(|(number, &index)| thread(Thread { block, index, number, access })),
+            );
+            schedule::run(block, &mut |number| {
+                // SAFETY: the vector never grows, and drops its futures where they are.
+                let thread = unsafe { Pin::new_unchecked(&mut threads[number]) };
+                thread.poll(&mut Context::from_waker(Waker::noop()))
+            })
+        });
+    }
+
+    fn each_block(&self, body: &mut dyn FnMut() -> Result<(), Fault>) {
+        each_block(self.block, body);
+    }
+}
+
+fn each_block(block: &Block, body: &mut dyn FnMut() -> Result<(), Fault>) {
+    let (run, blocks) = (block.run, block.run.launch.geometry.blocks());
+    // Whoever wants to be alone finishes the launch.
+    while (block.is_alone() || !run.leave.load(Relaxed))
+        && let start = run.next.fetch_add(run.share, Relaxed)
+        && start < blocks
+    {
+        for number in start..blocks.min(start + run.share) {
+            if run.failed.load(Relaxed) {
+                return;
+            }
+            block.begin(number);
+            let outcome = body();
+            // A race comes first, since it may be what caused a fault.
+            if let Some(error) =
+                block.hazard().map(Error::Hazard).or(outcome.err().map(Error::Fault))
+            {
+                return fail(run, number, error);
+            }
+        }
+    }
+}
+
+fn fail(run: &Run, block: usize, error: Error) {
+    run.failed.store(true, Relaxed);
+    let mut failure = run.failure.lock().unwrap_or_else(PoisonError::into_inner);
+    if failure.as_ref().is_none_or(|&(earliest, _)| block < earliest) {
+        *failure = Some((block, error));
+    }
+}

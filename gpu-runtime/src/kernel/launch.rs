@@ -1,0 +1,232 @@
+//! What the methods of a `#[kernel]` function call: checks a launch and passes it to a back end.
+
+use std::any::TypeId;
+use std::ffi::OsString;
+use std::sync::OnceLock;
+
+use ndarray::{Dimension, IntoDimension};
+use smallvec::SmallVec;
+
+use super::geometry::{Geometry, Wishes};
+use super::gpu;
+use super::host::{self, Worker};
+use super::parameter::{Bound, Form, Parameter};
+use super::thread::{Access, Racing, Watched};
+use crate::job::Raw;
+use crate::lang::{Callee, Launched, Linker, Program};
+use crate::placement::{Backend, Placement};
+use crate::plan::shape::Shape;
+use crate::{Error, Stream, Target, variables};
+
+const DETECT_RACES: &str = "GPU_RUNTIME_DETECT_RACES";
+
+/// What `#[kernel]` says about a function.
+pub struct Info {
+    pub name: &'static str,
+    pub params: &'static [Parameter],
+    pub target: Option<&'static str>,
+    pub fastmath: bool,
+    pub block: Option<&'static [usize]>,
+}
+
+/// The instance of a `#[kernel]` function for the listed types `Key`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no instance for `{Key}`",
+    note = "convert the arguments, or add their type to the list in its attribute"
+)]
+pub trait Kernel<Key>: 'static {
+    const INFO: Info;
+    type Callee: Callee;
+
+    /// The C type of each parameter's elements.
+    fn elements(linker: &mut Linker) -> Vec<String>;
+
+    /// Runs blocks on this thread while there are any.
+    ///
+    /// # Safety
+    ///
+    /// The arguments fit the parameters.
+    unsafe fn work<M: Access>(arguments: &[Bound], worker: &Worker<M>);
+}
+
+/// An instance with its types erased.
+pub struct Instance {
+    pub(super) info: Info,
+    pub(super) program: Result<&'static Program, Error>,
+    pub(super) run: unsafe fn(&[Bound], &Worker<Racing>),
+    pub(super) watch: unsafe fn(&[Bound], &Worker<Watched>),
+}
+
+impl Instance {
+    pub fn of<K: Kernel<Key>, Key: 'static>() -> Self {
+        let (id, info) = (TypeId::of::<(K, Key)>(), K::INFO);
+        let program =
+            Program::of_callee::<Launched<K::Callee>>(id, info.fastmath, K::elements, |_| vec![]);
+        Self { info, program: program.map_err(Error::from), run: K::work, watch: K::work }
+    }
+}
+
+/// One source file for each instance, as it is compiled for large contiguous arrays.
+pub fn cuda_source(instances: &[Instance]) -> String {
+    crate::map::source::joined(instances, "kernel", gpu::sample)
+}
+
+/// What a kernel's builder was told.
+#[derive(Clone, Debug, Default)]
+pub struct Settings<'s> {
+    placement: Placement<'s>,
+    over: Option<Shape>,
+    grid: Option<Shape>,
+    block: Option<Shape>,
+    shared_len: Option<Shape>,
+    detect_races: bool,
+    unchecked: bool,
+}
+
+/// A launch that has passed its checks.
+pub(super) struct Launch<'a> {
+    pub(super) instance: &'a Instance,
+    pub(super) program: &'static Program,
+    pub(super) geometry: Geometry,
+    /// Whether the caller chose the block, which the kernel's registers may then not allow.
+    pub(super) chosen_block: bool,
+    pub(super) unchecked: bool,
+    /// The length of each shared slice.
+    pub(super) slice_lens: Shape,
+    /// The length of each argument.
+    pub(super) lens: Shape,
+}
+
+fn sizes(given: impl IntoDimension) -> Option<Shape> {
+    Some(given.into_dimension().slice().into())
+}
+
+impl<'s> Settings<'s> {
+    pub fn on(target: Target) -> Self {
+        Self { placement: Placement::on(target), ..Self::default() }
+    }
+
+    pub fn stream(self, stream: &'s Stream) -> Self {
+        Self { placement: self.placement.stream(stream), ..self }
+    }
+
+    pub fn over(self, shape: impl IntoDimension) -> Self {
+        Self { over: sizes(shape), ..self }
+    }
+
+    pub fn grid(self, blocks: impl IntoDimension) -> Self {
+        Self { grid: sizes(blocks), ..self }
+    }
+
+    pub fn block(self, threads: impl IntoDimension) -> Self {
+        Self { block: sizes(threads), ..self }
+    }
+
+    pub fn shared_len(self, lens: impl IntoDimension) -> Self {
+        Self { shared_len: sizes(lens), ..self }
+    }
+
+    pub fn detect_races(self) -> Self {
+        Self { detect_races: true, ..self }
+    }
+
+    /// # Safety
+    ///
+    /// Every index of the launch is in bounds.
+    pub unsafe fn unchecked(self) -> Self {
+        Self { unchecked: true, ..self }
+    }
+
+    /// # Safety
+    ///
+    /// Each argument comes from the `erase` function for its parameter.
+    pub unsafe fn launch(&self, instance: &Instance, arguments: &[Raw]) -> Result<(), Error> {
+        let (info, launch) = (&instance.info, self.check(instance, arguments)?);
+        let named = info.params.iter().map(|it| it.name).zip(arguments);
+        // SAFETY: the arguments fit, and each back end gets those that it can reach.
+        unsafe {
+            if self.detect_races || detect_everywhere()? {
+                let target = self.placement.choose(info.name, info.target, named)?;
+                let on_gpu = arguments.iter().any(|it| it.pending().is_some());
+                let backend = if on_gpu { self.placement.backend(target)? } else { Backend::HOST };
+                return host::watch(&launch, arguments, backend);
+            }
+            match self.placement.pick(info.name, info.target, named, launch.operations())? {
+                Backend::Host(threads) => host::run(&launch, arguments, threads),
+                Backend::Gpu(queue) => gpu::run(&launch, arguments, queue),
+            }
+        }
+    }
+
+    fn check<'a>(&self, instance: &'a Instance, arguments: &[Raw]) -> Result<Launch<'a>, Error> {
+        let (info, program) = (&instance.info, instance.program.clone()?);
+        let pairs = || info.params.iter().zip(arguments);
+        let lens = pairs().map(|(param, it)| param.check(info.name, it));
+        let lens = lens.collect::<Result<Shape, _>>()?;
+        let output = pairs().zip(&lens).find_map(|((param, argument), len)| match param.form {
+            Form::Slice if param.mutable => Some(std::slice::from_ref(len)),
+            Form::View(_) if param.mutable => Some(argument.shape()),
+            _ => None,
+        });
+        let (over, grid, block) =
+            (self.over.as_deref(), self.grid.as_deref(), self.block.as_deref());
+        let wishes = Wishes { over, grid, block, fixed_block: info.block, output };
+        let geometry = Geometry::new(info.name, wishes)?;
+
+        let slices = program.threading().slices.len();
+        let slice_lens = match self.shared_len.as_deref() {
+            None if slices == 0 => SmallVec::new(),
+            Some(&[len]) if slices > 0 => SmallVec::from_elem(len, slices),
+            Some(lens) if lens.len() == slices => lens.into(),
+            given => {
+                let given = given.map_or(0, <[_]>::len);
+                let reason = format!(
+                    "it calls `shared_slice` {slices} times, but `shared_len` gives {given} lengths"
+                );
+                return Err(Error::Launch { function: info.name, reason });
+            }
+        };
+        let (chosen_block, unchecked) = (block.is_some() && info.block.is_none(), self.unchecked);
+        Ok(Launch { instance, program, geometry, chosen_block, unchecked, slice_lens, lens })
+    }
+}
+
+impl Launch<'_> {
+    /// A rough count for the whole launch.
+    pub(super) fn operations(&self) -> u128 {
+        /// A guess at how often a data-dependent loop runs.
+        const TRIPS: u128 = 64;
+        let each =
+            self.program.cost().max(1) as u128 * if self.program.has_loops() { TRIPS } else { 1 };
+        let threads = self.geometry.blocks() * self.geometry.threads();
+        // A grid-stride loop does work in proportion to its arrays, however few threads it has.
+        let longest = self.lens.iter().copied().max().filter(|_| self.program.has_loops());
+        (threads as u128).saturating_mul(each).max(longest.unwrap_or(0) as u128)
+    }
+
+    /// Where each shared slice starts if the first may start at `start`, and where the last ends.
+    /// A size that saturates is refused later, as too large.
+    pub(super) fn slice_offsets(&self, start: usize) -> (Shape, usize) {
+        let mut end = start;
+        let align = |at: usize, to: usize| at.checked_next_multiple_of(to.max(16)).unwrap_or(at);
+        let slices = self.program.threading().slices.iter().zip(&self.slice_lens);
+        let offsets = slices.map(|(element, &len)| {
+            let offset = align(end, element.align());
+            end = offset.saturating_add(element.size().saturating_mul(len));
+            offset
+        });
+        (offsets.collect(), align(end, 16))
+    }
+}
+
+fn detect_everywhere() -> Result<bool, Error> {
+    static VALUE: OnceLock<Option<OsString>> = OnceLock::new();
+    match VALUE.get_or_init(|| variables::get(DETECT_RACES)).as_ref().map(|it| it.to_string_lossy())
+    {
+        None => Ok(false),
+        Some(value) if value == "0" || value == "1" => Ok(value == "1"),
+        Some(value) => {
+            Err(Error::Variable { variable: DETECT_RACES, value: value.into(), expected: "1 or 0" })
+        }
+    }
+}

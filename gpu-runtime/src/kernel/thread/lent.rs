@@ -1,0 +1,214 @@
+//! A shared place as a method's receiver, or as an operand.
+
+use std::mem::MaybeUninit;
+use std::ops::{Deref, DerefMut};
+use std::slice;
+
+use super::index::outline;
+use super::pointer::Pointee;
+use super::{Access, Phase, Ptr, load_scalar, store_scalar};
+use crate::kernel::host::{self, Use};
+use crate::lang::twin::Indexable;
+use crate::lang::{Call, Device, Site, Slot};
+
+/// A larger value escapes instead of being copied.
+const ROOM: usize = 256;
+
+#[derive(Clone, Copy)]
+#[repr(align(16))]
+struct Room(MaybeUninit<[u8; ROOM]>);
+
+/// Dereferences to a copy of the place if it has one, and otherwise escapes.
+pub struct Lent<T: ?Sized, M> {
+    place: Ptr<T, M>,
+    copied: bool,
+    /// Whether it was borrowed mutably.
+    written: bool,
+    before: Room,
+    after: Room,
+}
+
+impl<T: Pointee + ?Sized, M: Access> Ptr<T, M> {
+    /// For a use that reads all of it, and keeps no reference.
+    #[inline(always)]
+    pub unsafe fn peek(self, at: &'static Site) -> Lent<T, M> {
+        self.note_reads(at);
+        // SAFETY: the contract is the same.
+        unsafe { self.copied() }
+    }
+
+    #[inline(always)]
+    fn note_reads(self, at: &'static Site) {
+        if M::WATCHED {
+            T::scalars(&mut |offset, _| {
+                host::touch::<M>(self.0.cast::<u8>().wrapping_add(offset), Use::Read, at)
+            });
+        }
+    }
+
+    /// With a copy, if the value fits the room.
+    #[inline(always)]
+    unsafe fn copied(self) -> Lent<T, M> {
+        let mut lent = self.uncopied();
+        if T::STORED_SIZE.is_some_and(|size| size <= ROOM) {
+            let (from, to) = (self.0.cast::<u8>(), lent.after.0.as_mut_ptr().cast::<u8>());
+            // SAFETY: the value fits the room.
+            T::scalars(&mut |offset, size| unsafe {
+                load_scalar::<M>(from.add(offset), to.add(offset), size)
+            });
+            (lent.before, lent.copied) = (lent.after, true);
+        }
+        lent
+    }
+
+    /// For a method whose result has the type in the slot. One that may borrow gets no copy, and
+    /// nor does one that may use atomics.
+    #[inline(always)]
+    pub unsafe fn lend<R: Device>(self, _: Slot<R>) -> Lent<T, M> {
+        // SAFETY: the contract is the same.
+        if !R::BORROWS && host::may_copy() { unsafe { self.copied() } } else { self.uncopied() }
+    }
+
+    /// For a method that may use only a part.
+    #[inline(always)]
+    pub fn uncopied(self) -> Lent<T, M> {
+        let room = Room(MaybeUninit::uninit());
+        Lent { place: self, copied: false, written: false, before: room, after: room }
+    }
+}
+
+impl<T: Pointee + ?Sized, M: Access> Lent<T, M> {
+    /// Only a reference to the place itself can be kept, so it may outlive `self`.
+    #[inline(always)]
+    #[allow(clippy::mut_from_ref)]
+    pub unsafe fn open<'p>(&mut self, _: &'p Phase) -> &'p mut Self {
+        // SAFETY: the result is used for one call, while `self` lasts.
+        unsafe { &mut *std::ptr::from_mut(self) }
+    }
+
+    /// Writes back each scalar that changed, so that another thread may own the others. To the
+    /// race detector, a method that could change none has read them all.
+    #[inline(always)]
+    pub unsafe fn close(&self, at: &'static Site) {
+        if self.copied {
+            let [before, after] =
+                [&self.before, &self.after].map(|room| room.0.as_ptr().cast::<u8>());
+            // SAFETY: each scalar of either copy is initialised.
+            T::scalars(&mut |offset, size| unsafe {
+                let [before, after] = [before, after].map(|copy| copy.add(offset));
+                if slice::from_raw_parts(before, size) != slice::from_raw_parts(after, size) {
+                    store_scalar::<M>(after, self.place.0.cast::<u8>().add(offset), size, at);
+                }
+            });
+            if !self.written {
+                self.place.note_reads(at);
+            }
+        }
+    }
+}
+
+impl<T: Pointee + ?Sized, M: Access> Deref for Lent<T, M> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        let copy = self.after.0.as_ptr().cast_mut().cast();
+        // SAFETY: the copy is whole, and once the place is exposed no other thread runs.
+        unsafe {
+            &*T::at_address(copy).filter(|_| self.copied).unwrap_or_else(|| self.place.expose())
+        }
+    }
+}
+
+impl<T: Pointee + ?Sized, M: Access> DerefMut for Lent<T, M> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut T {
+        self.written = true;
+        let copy = self.after.0.as_mut_ptr().cast();
+        // SAFETY: as above, and only a place that the plain function may write is borrowed mutably.
+        unsafe {
+            &mut *T::at_address(copy).filter(|_| self.copied).unwrap_or_else(|| self.place.expose())
+        }
+    }
+}
+
+/// An array or a slice.
+pub trait Sequence {
+    type Element;
+
+    fn elements(this: *mut Self) -> *mut [Self::Element];
+}
+
+impl<T> Sequence for [T] {
+    type Element = T;
+
+    #[inline(always)]
+    fn elements(this: *mut Self) -> *mut [T] {
+        this
+    }
+}
+
+impl<T, const N: usize> Sequence for [T; N] {
+    type Element = T;
+
+    #[inline(always)]
+    fn elements(this: *mut Self) -> *mut [T] {
+        this
+    }
+}
+
+/// These come before the ordinary twin's methods, and need no escape.
+impl<T: Device, S: Sequence<Element = T> + ?Sized, M: Access> Lent<S, M> {
+    #[inline(always)]
+    fn length(&self) -> usize {
+        S::elements(self.place.0).len()
+    }
+
+    #[inline(always)]
+    fn element(&self, index: usize) -> Ptr<T, M> {
+        Ptr::new(self.place.0.cast::<T>().wrapping_add(index))
+    }
+
+    #[inline(always)]
+    pub fn len_on_device(&self, _: &Site) -> Call<usize, ()> {
+        Ok(self.length())
+    }
+
+    #[inline(always)]
+    pub fn is_empty_on_device(&self, _: &Site) -> Call<bool, ()> {
+        Ok(self.length() == 0)
+    }
+
+    #[inline(always)]
+    pub unsafe fn fill_on_device(&self, value: T, at: &'static Site) -> Call<(), ()>
+    where
+        T: Copy,
+    {
+        // SAFETY: each index is in bounds.
+        (0..self.length()).for_each(|index| unsafe { self.element(index).store(value, at) });
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub unsafe fn swap_on_device(&self, a: usize, b: usize, at: &'static Site) -> Call<(), ()> {
+        [a, b].into_iter().try_for_each(|index| outline(self.length()).check(index, at))?;
+        let [a, b] = [a, b].map(|index| self.element(index));
+        // SAFETY: both indices are in bounds.
+        unsafe {
+            let first = a.load(at);
+            a.store(b.load(at), at);
+            b.store(first, at);
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub unsafe fn copy_from_slice_on_device(&self, from: &[T], at: &'static Site) -> Call<(), ()> {
+        at.same_length(from.len(), self.length())?;
+        for (index, value) in from.iter().enumerate() {
+            // SAFETY: the index is in bounds. Loading tells the race detector, if `from` is shared.
+            unsafe { self.element(index).store(Ptr::<T, M::Block>::new(value).load(at), at) };
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,109 @@
+//! What a *threaded twin* runs on: the copy of a body for threads that share memory.
+//!
+//! Threads cannot share a `&mut`. So in this twin a mutable array, a `shared` variable and every
+//! variable that plainly points into one is a [`Ptr`], whose accesses are relaxed atomics. A helper
+//! with reference parameters has a threaded twin too, and gets them as an [`Arg`]. Views hold no
+//! references, so they stay as they are, and only their indexing changes.
+//!
+//! Where the body does need a real reference, there are two ways to one:
+//!
+//! - A method of a small element runs on a copy, and what it changed is written back ([`Lent`]).
+//! - Anything else *escapes*. The worker first waits to be the launch's only one, unless the memory
+//!   is its block's own. The reference borrows a [`Phase`], which a barrier needs mutably, so it
+//!   is gone before another thread of the block runs.
+//!
+//! # Safety
+//!
+//! Only an expansion calls the unsafe functions here. The plain function has passed the borrow
+//! checker, so each pointer is valid, and is used by its own thread as the reference would be.
+
+#![allow(missing_docs, clippy::missing_safety_doc)]
+
+mod argument;
+mod index;
+mod lent;
+mod pointer;
+mod view;
+mod watch;
+
+use std::marker::PhantomData;
+use std::pin::pin;
+use std::task::{Context, Poll, Waker};
+
+pub use argument::{Arg, FreePointer, FreeView, Tied};
+pub use lent::Lent;
+pub use pointer::Ptr;
+pub(super) use pointer::{load_scalar, store_scalar};
+pub use view::escape;
+pub use watch::Seen;
+
+use super::host::Block;
+use crate::Fault;
+
+/// The traits that a threaded twin needs in scope.
+pub mod methods {
+    pub use super::view::SharedView as _;
+    pub use super::watch::Unwatched as _;
+}
+
+/// How memory is read and written.
+pub trait Access: 'static {
+    /// The same for a block's own memory, which only one worker touches.
+    type Block: Access;
+    const ATOMIC: bool = false;
+    /// Whether the race detector is told.
+    const WATCHED: bool = false;
+}
+
+pub enum Racing {}
+pub enum Private {}
+pub enum Watched {}
+
+impl Access for Racing {
+    type Block = Private;
+    const ATOMIC: bool = true;
+}
+
+impl Access for Private {
+    type Block = Self;
+}
+
+impl Access for Watched {
+    type Block = Self;
+    const WATCHED: bool = true;
+}
+
+/// One thread of a launch.
+pub struct Thread<M> {
+    /// It outlives the thread.
+    pub(super) block: &'static Block<'static>,
+    pub(super) index: [usize; 3],
+    /// Its place in the block, with x counting fastest.
+    pub(super) number: usize,
+    pub(super) access: PhantomData<M>,
+}
+
+impl<M> Clone for Thread<M> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<M> Copy for Thread<M> {}
+
+/// The time between two barriers.
+pub struct Phase;
+
+/// Gives an `async` block the result type of its function.
+pub fn never<R>() -> Result<R, Fault> {
+    unreachable!()
+}
+
+/// The result of a call that has no barrier.
+#[inline(always)]
+pub fn now<F: Future>(call: F) -> F::Output {
+    match pin!(call).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(result) => result,
+        Poll::Pending => unreachable!("a barrier compiles only where it is awaited"),
+    }
+}

@@ -1,0 +1,159 @@
+// A kernel's threads. `kernel/gpu/wrapper.rs` defines the capitalised settings, and `kernel/host/`
+// gives each function here the same meaning on the CPU.
+
+//@ enter
+struct Launch {
+    u64 first_block, shared_bytes, grid[3];
+#if RS_SHARED_SLICES
+    struct { u32 offset, length; } slices[RS_SHARED_SLICES];
+#endif
+};
+
+constexpr u32 THREADS = RS_BLOCK_X * RS_BLOCK_Y * RS_BLOCK_Z;
+#if RS_NARROW
+typedef u32 Position;
+#else
+typedef u64 Position;
+#endif
+
+// All shared memory is dynamic, since only that may exceed 48 KiB.
+extern __shared__ __align__(16) char shared_memory[];
+
+RS_FN u32 block_length(int axis) { return axis == 0 ? RS_BLOCK_X : axis == 1 ? RS_BLOCK_Y : RS_BLOCK_Z; }
+RS_FN u32 thread_along(int axis) {
+    u32 n = axis == 0 ? threadIdx.x : axis == 1 ? threadIdx.y : threadIdx.z;
+    __builtin_assume(n < block_length(axis));
+    return block_length(axis) == 1 ? 0 : n;
+}
+RS_FN Position grid_length(const Launch* launch, int axis) { return Position(launch->grid[axis]); }
+RS_FN Position block_along(const Launch* launch, int axis) {
+    if (!RS_FOLDED) return axis == 0 ? blockIdx.x : axis == 1 ? blockIdx.y : blockIdx.z;
+    u64 n = launch->first_block + blockIdx.x;
+    for (int before = 0; before < axis; ++before) n /= launch->grid[before];
+    return Position(n % launch->grid[axis]);
+}
+RS_FN u32 thread_number() { return thread_along(0) + RS_BLOCK_X * (thread_along(1) + RS_BLOCK_Y * thread_along(2)); }
+
+// Zeroes shared memory, and numbers the thread so that printed lines come in order.
+RS_FN Cx enter(const Launch& launch, Report* report) {
+    if (RS_SHARED_BYTES || RS_SHARED_SLICES) {
+        u32 bytes = RS_SHARED_SLICES ? u32(launch.shared_bytes) : RS_SHARED_BYTES;
+        for (u32 at = 16 * thread_number(); at < bytes; at += 16 * THREADS) *(uint4*)(shared_memory + at) = {};
+        __syncthreads();
+    }
+    u64 block = block_along(&launch, 0) + launch.grid[0] * (block_along(&launch, 1) + launch.grid[1] * block_along(&launch, 2));
+    return {report, block * THREADS + thread_number(), &launch};
+}
+
+//@ thread_idx block_idx block_dim grid_dim global_idx grid_size lane_idx
+#define RS_AXES(name, value) \
+    template <class D> RS_FN D name(Cx cx) { \
+        auto along = [&](int axis) -> Position { return value; }; \
+        return {along(0), along(1), along(2)}; \
+    }
+RS_AXES(thread_idx, thread_along(axis))
+RS_AXES(block_idx, block_along(cx.launch, axis))
+RS_AXES(block_dim, block_length(axis))
+RS_AXES(grid_dim, grid_length(cx.launch, axis))
+RS_AXES(global_idx, block_along(cx.launch, axis) * block_length(axis) + thread_along(axis))
+RS_AXES(grid_size, grid_length(cx.launch, axis) * block_length(axis))
+RS_FN usize lane_idx(Cx) { return thread_number() % 32; }
+
+//@ shared
+template <class T, u32 OFFSET> RS_FN T& shared(Cx) { return *(T*)(shared_memory + OFFSET); }
+
+//@ shared_slice
+template <class T, u32 NUMBER> RS_FN Slice<T> shared_slice(Cx cx) {
+    u32 offset = cx.launch->slices[NUMBER].offset;
+    __builtin_assume(offset % 16 == 0);
+    return {(T*)(shared_memory + offset), cx.launch->slices[NUMBER].length};
+}
+
+//@ agree
+// Lanes that wait in different instructions would wait for ever. So where a kernel has warp
+// operations, lanes first compare what they are about to do.
+RS_FN bool agree(u32 operation) {
+#if RS_WARPS && !RS_UNCHECKED && __CUDA_ARCH__ >= 700
+    int all;
+    __match_all_sync(~0u, operation, &all);
+    return all;
+#else
+    return true;
+#endif
+}
+
+//@ barrier sync_threads
+// The unaligned barriers, which divergent threads may reach at different places. Returns how many
+// threads came to reduce.
+RS_FN u32 barrier(bool reduces) {
+    // The lanes at the warp operation report the fault.
+    if (!agree(0)) RS_EXIT();
+    u32 count = 0;
+#if RS_BLOCK_REDUCTIONS
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; barrier.red.popc.u32 %0, 0, p; }" : "=r"(count) : "r"(u32(reduces)) : "memory");
+#else
+    __barrier_sync(0);
+#endif
+    return count;
+}
+RS_FN Unit sync_threads(Cx, At) { barrier(false); return {}; }
+
+//@ from_lane
+template <class T> RS_FN T from_lane(T value, u32 lane) {
+    union { T value; u32 words[(sizeof(T) + 3) / 4]; } parts = {};
+    parts.value = value;
+    for (u32& word : parts.words) word = __shfl_sync(~0u, word, lane);
+    return parts.value;
+}
+
+//@ sync_warp ballot vote_any vote_all
+RS_FN Unit sync_warp(Cx, At at) {
+    require(agree(1), at, Reason::Warp);
+    __syncwarp();
+    return {};
+}
+RS_FN u32 ballot(Cx, At at, bool holds) {
+    require(agree(2), at, Reason::Warp);
+    return __ballot_sync(~0u, holds);
+}
+RS_FN bool vote_any(Cx cx, At at, bool holds) { return ballot(cx, at, holds) != 0; }
+RS_FN bool vote_all(Cx cx, At at, bool holds) { return ballot(cx, at, !holds) == 0; }
+
+//@ shuffle shuffle_up shuffle_down shuffle_xor
+// A lane that does not exist, or has returned, gives the asking lane its own value.
+template <class T> RS_FN T exchange(At at, T value, usize source) {
+    require(agree(3 + sizeof(T)), at, Reason::Warp);
+    u32 live = __ballot_sync(~0u, true);
+    return from_lane(value, source < 32 && (live >> source & 1) ? u32(source) : thread_number() % 32);
+}
+template <class T> RS_FN T shuffle(Cx, At at, T value, usize lane) { return exchange(at, value, lane % 32); }
+template <class T> RS_FN T shuffle_up(Cx cx, At at, T value, usize n) { return exchange(at, value, n < 32 ? lane_idx(cx) - n : 32); }
+template <class T> RS_FN T shuffle_down(Cx cx, At at, T value, usize n) { return exchange(at, value, n < 32 ? lane_idx(cx) + n : 32); }
+template <class T> RS_FN T shuffle_xor(Cx cx, At at, T value, usize mask) { return exchange(at, value, lane_idx(cx) ^ mask); }
+
+//@ block_sum block_min block_max
+// Each warp folds in halves, and then the warps' results are combined from first to last.
+template <class T, class F> RS_FN T across_block(At at, T value, F combine) {
+    __shared__ T of_warp[(THREADS + 31) / 32];
+    // This also waits for the readers of the previous results.
+    require(barrier(true) == THREADS, at, Reason::Block);
+    u32 thread = thread_number();
+    for (u32 half = 16; half != 0; half /= 2) {
+        bool paired = thread % 32 < half && thread + half < THREADS;
+        T other = from_lane(value, (paired ? thread + half : thread) % 32);
+        if (paired) value = combine(value, other);
+    }
+    if (thread % 32 == 0) of_warp[thread / 32] = value;
+    barrier(false);
+    value = of_warp[0];
+    for (u32 warp = 1; warp < (THREADS + 31) / 32; ++warp) value = combine(value, of_warp[warp]);
+    return value;
+}
+template <class T> RS_FN T block_sum(Cx, At at, T value) {
+    return across_block(at, value, [](T a, T b) -> T {
+        if constexpr (is_float<T>) return a + b;
+        else return wrapping_add(a, b);
+    });
+}
+template <class T> RS_FN T block_min(Cx, At at, T value) { return across_block(at, value, [](T a, T b) { return min(a, b); }); }
+template <class T> RS_FN T block_max(Cx, At at, T value) { return across_block(at, value, [](T a, T b) { return max(a, b); }); }

@@ -1,0 +1,305 @@
+//! Which loops are spread, and that each body still gives what the plain function does.
+
+use gpu_runtime::__private::gufunc::Instance;
+use gpu_runtime::prelude::*;
+use gpu_runtime::{Error, LoopReport};
+
+use crate::batches::{ON_A_GPU, digits, shapes, with_threads};
+use crate::functions::matmul;
+use crate::support::{ARCHITECTURE, Outcome, Suite, assert_mentions, cases};
+
+type Matrix<'a> = ArrayView2<'a, i32>;
+
+struct Body {
+    name: &'static str,
+    /// For each loop, `+` if it is spread and `-` if not.
+    spread: &'static str,
+    /// A part of the reason for the first that is not.
+    reason: &'static str,
+    loops: &'static [LoopReport],
+    plain: fn(Matrix, ArrayViewMut2<i32>),
+    map_into: fn(ArrayView3<i32>, ArrayViewMut3<i32>) -> Result<(), Error>,
+    instance: fn() -> Result<Instance, Error>,
+}
+
+pub fn register(suite: &mut Suite) {
+    cases!(suite.once: a_report_names_the_place);
+    for (number, body) in all().into_iter().enumerate() {
+        let (name, instance) = (format!("loops::{}", body.name), body.instance);
+        let (loops, spread, reason) = (body.loops, body.spread, body.reason);
+        suite.once(&format!("{name}::report"), move || check_report(loops, spread, reason));
+        suite.each_target(&name, move |target| check_values(&body, target));
+        suite.each_nvrtc(&name, move |nvrtc| {
+            let ((items, m, n), _) = ON_A_GPU[number % ON_A_GPU.len()];
+            let (_, source) = instance()?.kernel(items, &[m, n]);
+            nvrtc.compile(&source, ARCHITECTURE, false)?;
+            Ok(())
+        });
+    }
+}
+
+fn check_report(loops: &[LoopReport], spread: &str, reason: &str) -> Outcome {
+    let found: String = loops.iter().map(|it| if it.is_spread() { '+' } else { '-' }).collect();
+    assert_eq!(found, spread, "{loops:#?}");
+    assert_mentions(loops.iter().find_map(LoopReport::reason).unwrap_or_default(), &[reason]);
+    Ok(())
+}
+
+fn check_values(body: &Body, target: Target) -> Outcome {
+    for shape in shapes(target) {
+        let (a, mut found) = (digits(1, shape), digits(2, shape));
+        let mut expected = found.clone();
+        a.outer_iter().zip(expected.outer_iter_mut()).for_each(|(a, out)| (body.plain)(a, out));
+        with_threads(target, || (body.map_into)(a.view(), found.view_mut()))?;
+        assert!(found == expected, "shape {shape:?}");
+    }
+    Ok(())
+}
+
+fn a_report_names_the_place() -> Outcome {
+    let lines: Vec<_> = matmul::loops().iter().map(ToString::to_string).collect();
+    assert_eq!(lines.len(), 3);
+    assert!(lines[0].ends_with("functions.rs:7: the loop over `i` is spread"), "{lines:?}");
+    assert!(lines[1].ends_with("functions.rs:8: the loop over `j` is spread"), "{lines:?}");
+    assert_mentions(&lines[2], &[":10: the loop over `k` stays on one thread", "`c`", "line 11"]);
+    Ok(())
+}
+
+#[device]
+fn bump(counter: &mut i32) -> i32 {
+    *counter = (*counter + 1) % 100;
+    *counter
+}
+
+#[device]
+fn square(x: i32) -> i32 {
+    x * x
+}
+
+#[derive(Clone, Copy, DeviceType)]
+struct Tally {
+    count: i32,
+}
+
+#[device]
+impl Tally {
+    fn next(&mut self) -> i32 {
+        self.count += 1;
+        self.count
+    }
+
+    fn peek(&self) -> i32 {
+        self.count
+    }
+}
+
+macro_rules! bodies {
+    ($signature:literal, $a:ident, $out:ident; $($name:ident $spread:literal $reason:literal $body:block)*) => {
+        $(
+            #[guvectorize($signature)]
+            #[allow(unused_variables, clippy::explicit_counter_loop)]
+            fn $name($a: ArrayView2<i32>, mut $out: ArrayViewMut2<i32>) $body
+        )*
+
+        fn all() -> Vec<Body> {
+            vec![$(Body {
+                name: stringify!($name),
+                spread: $spread,
+                reason: $reason,
+                loops: $name::loops(),
+                plain: $name,
+                map_into: |a, out| $name::map_into(a, out),
+                instance: Instance::of::<$name, (i32,), (i32,)>,
+            }),*]
+        }
+    };
+}
+
+bodies! {
+    "(m,n)->(m,n)", a, out;
+
+    // Independent iterations.
+
+    each_element "++" "" {
+        for i in 0..m { for j in 0..n { out[[i, j]] += square(a[[i, j]]) + i as i32; } }
+    }
+    columns_first_and_backwards "++" "" {
+        let (rows, columns) = out.dim();
+        for j in 1..=columns { for i in 0..rows { out[(rows - 1 - i, j - 1)] = a[[i, j - 1]]; } }
+    }
+    signed_counters "++" "" {
+        let tally = Tally { count: 3 };
+        for i in 0..m as i32 {
+            for j in 0..n as u32 {
+                if a[[i as usize, j as usize]] == 0 { continue; }
+                out[[i as usize, j as usize]] = i - j as i32 + tally.peek();
+            }
+        }
+    }
+    pairs "++" "" {
+        for i in 0..m {
+            for j in 0..n / 2 {
+                let left = out[[i, 2 * j]];
+                out[[i, 2 * j]] = out[[i, 2 * j + 1]];
+                out[[i, j * 2 + 1]] = left;
+            }
+        }
+    }
+    triangle "++" "" {
+        for i in 0..m { for j in i.min(n)..n { out[[i, j]] = a[[i, j]] * 2; } }
+    }
+    rows_by_name "++" "" {
+        for i in 0..m {
+            let (from, first) = (a.row(i), i as i32);
+            let mut to = out.row_mut(i);
+            for j in 0..to.len() { to[j] = from[j] + first; }
+        }
+    }
+    three_deep "++++" "" {
+        for i in 0..m {
+            let row = a.row(i);
+            for j in 0..n {
+                let mut pair = [0; 2];
+                pair[j % 2] = row[j];
+                out[[i, j]] = pair[0] - pair[1];
+            }
+        }
+        for i in 1..m { for j in 0..n { out[[i, j]] *= 2; } }
+    }
+    filled_first "+-+" "same element of `out`" {
+        out.fill(m as i32);
+        for i in 0..m { for k in 0..3 { for j in 0..n { out[[i, j]] += a[[i, j]] * k; } } }
+    }
+    in_a_let_and_a_match "++++" "" {
+        let total = {
+            let mut total = 0;
+            for i in prange(0..m) { for j in 0..n { total += a[[i, j]]; } }
+            total
+        };
+        match (m, n) {
+            (0, _) | (_, 0) => {}
+            (_, 1) => out[[0, 0]] = total,
+            _ => for i in 0..m { for j in 0..n { out[[i, j]] = total - a[[i, j]]; } },
+        }
+    }
+
+    // Spread loops among ordered statements.
+
+    centred_rows "+++" "" {
+        for i in 0..m {
+            let mut greatest = 0;
+            for j in prange(0..n) { greatest = greatest.max(a[[i, j]] * j as i32); }
+            for j in 0..n { out[[i, j]] = a[[i, j]] - greatest; }
+        }
+    }
+    steps_through_scratch "-++++" "`next`" {
+        let mut next = scratch::<i32>((m, n));
+        for _ in 0..3 {
+            for i in 0..m {
+                for j in 0..n { next[[i, j]] += out[[m - 1 - i, (j + 1) % n]] + a[[i, j]]; }
+            }
+            for i in 0..m { for j in 0..n { out[[i, j]] = next[[(i + 1) % m, n - 1 - j]]; } }
+        }
+    }
+    until_an_output_says "-++" "not a `for` loop" {
+        if m == 0 || n == 0 { return; }
+        while out[[m - 1, n - 1]] < 12 {
+            let corner = out[[0, 0]] % 3 + 3;
+            for i in 0..m { for j in 0..n { out[[i, j]] += corner; } }
+        }
+    }
+    one_thread_tells_the_rest "-++-" "`last`" {
+        let mut last = 1;
+        for j in 0..n.min(m) { last = (last * 3 + out[[j, j]]) % 101; out[[j, j]] = last; }
+        for i in 0..m { for j in 0..n { out[[i, j]] += last; } }
+        for j in 1..n.min(m) { out[[j, 0]] += out[[j - 1, j]]; }
+    }
+
+    // Near misses.
+
+    running_sum_of_rows "+-" "another writes" {
+        for i in 0..m { for j in 1..n { out[[i, j]] = out[[i, j - 1]] + a[[i, j]]; } }
+    }
+    running_sum_of_columns "-+" "another writes" {
+        for i in 1..m { for j in 0..n { out[[i, j]] = out[[i - 1, j]] + a[[i, j]]; } }
+    }
+    reads_ahead "--" "another writes" {
+        for i in 1..m { for j in 1..n { out[[i - 1, j - 1]] = out[[i, j]] + out[[i - 1, j]]; } }
+    }
+    overlapping_pairs "+-" "another writes" {
+        for i in 0..m { for j in 1..n / 2 { out[[i, 2 * j]] += out[[i, 2 * j - 2]]; } }
+    }
+    transposed_in_place "--" "another writes" {
+        for i in 0..m.min(n) { for j in 0..m.min(n) { out[[i, j]] += out[[j, i]]; } }
+    }
+    halved_index "+-" "same element of `out`" {
+        for i in 0..m { for j in 0..n { out[[i, j / 2]] = a[[i, j]]; } }
+    }
+    cancelled_index "+-" "same element of `out`" {
+        for i in 0..m { for j in 0..n { let k = j + 1; out[[i, k - j - 1]] += a[[i, j]]; } }
+    }
+    narrowed_index "+-" "same element of `out`" {
+        for i in 0..m { for j in 0..n { out[[i, j as u8 as usize]] += a[[i, j]]; } }
+    }
+    hidden_counter "+-" "same element of `out`" {
+        for i in 0..m { for j in 0..n { let j = j % 3; out[[i, j]] += 1; } }
+    }
+    changed_counter "+-" "same element of `out`" {
+        for i in 0..m { for mut j in 0..n { j /= 2; out[[i, j]] += 1; } }
+    }
+    sum_of_counters "-+" "same element of `out`" {
+        for i in 0..m { for j in 0..n.saturating_sub(i) { out[[0, i + j]] += a[[i, j]]; } }
+    }
+    scatter "--" "same element of `out`" {
+        for i in 0..m {
+            for j in 0..n { out[[a[[i, j]] as usize % m, a[[i, 0]] as usize % n]] += 1; }
+        }
+    }
+    a_row_and_its_neighbour "-+" "another writes" {
+        for i in 1..m {
+            let above = out.row(i - 1).iter().sum::<i32>() % 7;
+            for j in 0..n { out[[i, j]] += above; }
+        }
+    }
+    plain_sum "--" "only `prange` may reorder" {
+        let mut sum = 0;
+        for i in 0..m { for j in 0..n { sum += a[[i, j]]; } }
+        out.fill(sum);
+    }
+    counted_by_a_helper "--" "`count`" {
+        let mut count = 0;
+        for i in 0..m { for j in 0..n { out[[i, j]] = bump(&mut count); } }
+    }
+    counted_by_a_method "--" "`tally`" {
+        let mut tally = Tally { count: 0 };
+        for i in 0..m { for j in 0..n { out[[i, j]] = tally.next(); } }
+    }
+    counted_by_a_closure "--" "`next`" {
+        let mut count = 0;
+        let mut next = || { count += 1; count };
+        for i in 0..m { for j in 0..n { out[[i, j]] = next(); } }
+    }
+    counted_through_a_reference "--" "`alias`" {
+        let mut counts = [0; 2];
+        let alias = &mut counts;
+        for i in 0..m { for j in 0..n { alias[0] += 1; out[[i, j]] = alias[0]; } }
+    }
+    written_by_a_closure "--" "`put`" {
+        let mut put = |i: usize, value: i32| out[[i / 2, 0]] += value;
+        for i in 0..m { for j in 0..n { put(i, a[[i, j]]); } }
+    }
+    stops_early "+-" "may end early" {
+        for i in 0..m { for j in 0..n { if a[[i, j]] == 9 { break; } out[[i, j]] = -1; } }
+    }
+    skips_to_the_next_row "+-" "may end early" {
+        'rows: for i in 0..m {
+            for j in 0..n { if a[[i, j]] == 9 { continue 'rows; } out[[i, j]] = -1; }
+        }
+    }
+    returns_early "--" "may end early" {
+        for i in 0..m { for j in 0..n { if i > 1 && a[[i, j]] == 9 { return; } out[[i, j]] = -1; } }
+    }
+    over_an_iterator "-" "not a `for` loop over a range" {
+        for (to, from) in out.iter_mut().zip(a.t().iter()) { *to -= from; }
+    }
+}
