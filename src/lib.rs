@@ -26,9 +26,12 @@ macro_rules! pages {
 pages! {
     architecture
     arrays
+    expressions
     language
     maths
     performance
+    random
+    reductions
     setup
     targets
     testing

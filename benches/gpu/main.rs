@@ -3,15 +3,21 @@
 //!
 //! Arguments select workloads by name. Each result is checked against the plain function.
 
+mod compute;
 mod elementwise;
 mod host;
 mod kernels;
+#[cfg(all(feature = "fft", feature = "linalg"))]
+mod libraries;
 mod support;
 
 #[rustfmt::skip]
 const AREAS: &[&[support::Workload]] = &[
     elementwise::WORKLOADS,
     host::WORKLOADS,
+    compute::WORKLOADS,
+    #[cfg(all(feature = "fft", feature = "linalg"))]
+    libraries::WORKLOADS,
     kernels::WORKLOADS,
 ];
 

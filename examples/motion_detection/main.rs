@@ -3,6 +3,8 @@
 //! `cargo run --release --example motion_detection -- --help`
 
 mod detector;
+#[path = "../images/mod.rs"]
+mod images;
 mod pictures;
 mod video;
 

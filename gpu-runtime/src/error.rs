@@ -90,6 +90,22 @@ pub enum Error {
         /// What does not fit, with the names and the values.
         problem: String,
     },
+    /// A matrix has no inverse, as far as its precision can tell.
+    #[non_exhaustive]
+    Singular {
+        /// The function that was called.
+        function: &'static str,
+        /// The first pivot that is zero or only rounding error, counted from zero.
+        pivot: usize,
+    },
+    /// One of NVIDIA's maths libraries is missing, or refused a call.
+    #[non_exhaustive]
+    Library {
+        /// Its name, such as "cuBLAS".
+        library: &'static str,
+        /// What went wrong.
+        problem: String,
+    },
     /// A reshape would change the number of elements.
     #[non_exhaustive]
     Reshape {
@@ -255,6 +271,11 @@ impl fmt::Display for Error {
             Self::Signature { function, signature, problem } => {
                 write!(f, "{function} {signature}: {problem}")
             }
+            Self::Singular { function, pivot } => write!(
+                f,
+                "{function}: the matrix is singular; pivot {pivot} is zero to within rounding"
+            ),
+            Self::Library { library, problem } => write!(f, "{library}: {problem}"),
             Self::Reshape { from, to } => {
                 write!(f, "cannot reshape {from:?} to {to:?}: the numbers of elements differ")
             }

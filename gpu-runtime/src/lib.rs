@@ -12,20 +12,28 @@ mod element;
 mod error;
 pub mod expr;
 mod fault;
+#[cfg(feature = "fft")]
+pub mod fft;
 mod gufunc;
 mod host_memory;
 mod job;
 pub mod kernel;
 #[doc(hidden)]
 pub mod lang;
+#[cfg(feature = "linalg")]
+pub mod linalg;
 mod map;
 mod math;
 mod operand;
+mod packing;
 mod placement;
 mod plan;
 pub mod prelude;
+pub mod random;
 pub mod raw;
 mod reduce;
+#[cfg(any(feature = "fft", feature = "linalg"))]
+mod routine;
 pub mod setup;
 pub mod special;
 mod stream;
@@ -66,12 +74,17 @@ pub mod __private {
     pub use crate::cuda::nvrtc::{Compiled, Nvrtc};
     pub use crate::expr::operation::Vectorized;
     pub use crate::expr::term::{Node, apply};
+    #[cfg(feature = "fft")]
+    pub use crate::fft::real::scaling_kernels;
     pub use crate::lang::Elementwise;
+    #[cfg(feature = "linalg")]
+    pub use crate::linalg::system::pivot_kernels;
     pub use crate::map::source::{Instance, cuda_source};
     pub use crate::map::tuples::InPlace;
     pub use crate::map::{map, map_inplace, map_into};
     pub use crate::operand::form::{Axial, Broadcast, Mapped};
     pub use crate::placement::Placement;
+    pub use crate::random::distributions::fill_kernels;
     pub use crate::reduce::recipe::Combines;
     pub use crate::reduce::source::{built_in_kernels, expression_kernels, reduction_kernels};
     pub use crate::reduce::{Accumulated, Reduced, accumulate, reduce, reduce_axis};

@@ -14,7 +14,7 @@ pub fn register(suite: &mut Suite) {
         arithmetic_is_not_contracted, integers_and_masks, maths_matches_annotated_code,
         complex_numbers, functions_compose, host_arrays_enter, a_stencil_is_one_statement,
         compound_assignment, updates_in_any_layout, only_the_chosen_side_faults,
-        a_fault_names_the_callers_line, mismatched_shapes, generic_code,
+        a_fault_names_the_callers_line, mismatched_shapes, generic_code, on_a_stream,
     );
     cases!(suite.gpu: arrays_of_two_targets);
 }
@@ -167,5 +167,14 @@ fn generic_code(target: Target) -> Outcome {
         Ok((x * x).sum()?.sqrt())
     }
     assert_eq!(length(&DeviceArray::from_host(target, &[3.0_f32, 4.0])?)?, 5.0);
+    Ok(())
+}
+
+fn on_a_stream(target: Target) -> Outcome {
+    let (stream, mut host) = (Stream::new(target)?, [0; 3]);
+    let mut a = stream.eval(&stream.to_device(&[1_i32, 2, 3])? * 2)?;
+    stream.assign(a.slice_mut(s![1..]), lazy(0..2) - 5)?;
+    stream.assign(&mut host, &a + 1)?;
+    assert_eq!(host, [3, -4, -3]);
     Ok(())
 }

@@ -3,12 +3,19 @@
 mod built_in;
 mod constructors;
 mod expressions;
+#[cfg(feature = "fft")]
+mod fft;
 mod functions;
 mod kernels;
 #[allow(dead_code)]
 #[path = "../runtime/layout.rs"]
 mod layout;
+#[cfg(feature = "linalg")]
+mod linalg;
+#[cfg(any(feature = "fft", feature = "linalg"))]
+mod numbers;
 mod order;
+mod random;
 mod reductions;
 mod seeds;
 #[path = "../support/mod.rs"]
@@ -19,8 +26,13 @@ fn main() -> std::process::ExitCode {
     built_in::register(&mut suite);
     constructors::register(&mut suite);
     expressions::register(&mut suite);
+    #[cfg(feature = "fft")]
+    fft::register(&mut suite);
     kernels::register(&mut suite);
+    #[cfg(feature = "linalg")]
+    linalg::register(&mut suite);
     order::register(&mut suite);
+    random::register(&mut suite);
     reductions::register(&mut suite);
     suite.run()
 }

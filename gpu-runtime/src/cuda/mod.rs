@@ -29,6 +29,7 @@ pub(crate) mod reduce;
 mod reports;
 mod staging;
 mod uses;
+pub(crate) mod vendor;
 mod work;
 
 pub(crate) use device::Device;

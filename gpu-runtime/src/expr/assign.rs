@@ -12,7 +12,8 @@ use super::{Expr, Term, blame, call};
 use crate::job::Raw;
 use crate::lang::twin::op;
 use crate::operand::form::Device;
-use crate::{DeviceArrayBase, DeviceType, Error, StorageMut};
+use crate::placement::Placement;
+use crate::{DeviceArrayBase, DeviceType, Error, Output, StorageMut, Stream};
 
 /// The array that an update writes. It has no views, so each element is read only to compute itself.
 pub struct Current<'a, D>(Raw<'a>, PhantomData<D>);
@@ -46,7 +47,7 @@ macro_rules! compound {
             inputs.insert(0, self.describe());
             // SAFETY: the inputs are the formula's leaves, and the array is borrowed mutably.
             unsafe {
-                write::<Apply<op::$op, (Leaf<T>, R::Formula)>>(stringify!($name), &inputs, inputs[0])
+                write::<Apply<op::$op, (Leaf<T>, R::Formula)>>(stringify!($name), Placement::ANYWHERE, &inputs, inputs[0])
             }
         }
     )*};
@@ -57,7 +58,14 @@ impl<T: DeviceType, S: StorageMut<Elem = T>, D: Dimension> DeviceArrayBase<S, D>
     #[track_caller]
     pub fn assign<R: Term<T>>(&mut self, source: R) -> Result<(), Error> {
         // SAFETY: the inputs are the formula's leaves, and the array is borrowed mutably.
-        unsafe { write::<R::Formula>("assign", &term::leaves(&source), self.describe()) }
+        unsafe {
+            write::<R::Formula>(
+                "assign",
+                Placement::ANYWHERE,
+                &term::leaves(&source),
+                self.describe(),
+            )
+        }
     }
 
     /// Overwrites the elements with an expression of their old values, which `build` is given.
@@ -78,7 +86,7 @@ impl<T: DeviceType, S: StorageMut<Elem = T>, D: Dimension> DeviceArrayBase<S, D>
         let source = build(Expr::new(Current(array, PhantomData)));
         // SAFETY: the inputs are the formula's leaves. The array is borrowed mutably, so an input
         // that overlaps it is `Current`, which is exactly the array and cannot leave this thread.
-        unsafe { write::<R::Formula>("update", &term::leaves(&source), array) }
+        unsafe { write::<R::Formula>("update", Placement::ANYWHERE, &term::leaves(&source), array) }
     }
 
     compound! {
@@ -88,17 +96,38 @@ impl<T: DeviceType, S: StorageMut<Elem = T>, D: Dimension> DeviceArrayBase<S, D>
     }
 }
 
+impl Stream {
+    /// Like [`DeviceArrayBase::assign`], on this stream, and into a host array too.
+    #[track_caller]
+    pub fn assign<T, R: Term<T>>(
+        &self,
+        mut output: impl Output<T>,
+        source: R,
+    ) -> Result<(), Error> {
+        let placement = Placement::ANYWHERE.stream(self);
+        // SAFETY: the inputs are the formula's leaves, and the output is borrowed mutably.
+        unsafe {
+            write::<R::Formula>("assign", placement, &term::leaves(&source), output.raw_mut())
+        }
+    }
+}
+
 /// # Safety
 ///
-/// `inputs` are the formula's leaves, and `output` is a device array of its results that nothing
-/// else touches. An input that overlaps the output is exactly the output.
+/// `inputs` are the formula's leaves, and `output` is an array of its results that nothing else
+/// touches. An input that overlaps the output is exactly the output, and a device array.
 #[track_caller]
-unsafe fn write<F: Formula>(name: &'static str, inputs: &[Raw], output: Raw) -> Result<(), Error> {
+unsafe fn write<F: Formula>(
+    name: &'static str,
+    placement: Placement,
+    inputs: &[Raw],
+    output: Raw,
+) -> Result<(), Error> {
     if F::IS_LEAF && inputs[0].shape() == output.shape() && inputs[0].starts_with(&output) {
         return Ok(());
     }
     let caller = Location::caller();
-    let call = call(name, inputs.len(), F::body(caller)?);
+    let call = call(name, placement, inputs.len(), F::body(caller)?);
     // SAFETY: the caller vouches for the operands.
     unsafe { call.write(inputs, &[output], false) }.map_err(|error| blame(error, caller))
 }

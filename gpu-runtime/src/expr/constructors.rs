@@ -27,12 +27,23 @@ impl<T: DeviceType, D: Dimension> DeviceArray<T, D> {
 
     /// `source` cannot fault.
     fn computed(target: Target, dim: D, source: impl Term<T>) -> Result<Self, Error> {
+        // SAFETY: an assignment writes every element.
+        unsafe { Self::filled(target, dim, |array| array.assign(source)) }
+    }
+
+    /// # Safety
+    ///
+    /// `write` reads no element, and writes all of them unless it fails.
+    pub(crate) unsafe fn filled(
+        target: Target,
+        dim: D,
+        write: impl FnOnce(&mut Self) -> Result<(), Error>,
+    ) -> Result<Self, Error> {
         let len = shape::checked_len(dim.slice())?;
         let buffer = Buffer::uninit(Backend::of(target)?, Layout::new::<T>(), len)?;
-        // SAFETY: the assignment initialises every element, or else the array is dropped.
+        // SAFETY: `write` initialises every element, or else the array is dropped.
         let mut array = unsafe { Self::from_buffer(buffer, dim) };
-        array.assign(source)?;
-        Ok(array)
+        write(&mut array).map(|()| array)
     }
 }
 

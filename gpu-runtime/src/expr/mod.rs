@@ -52,7 +52,7 @@ use crate::job::Body;
 use crate::map::call::Call;
 use crate::operand::form::Form;
 use crate::placement::Placement;
-use crate::{DeviceType, Error, Operand};
+use crate::{DeviceType, Error, Operand, Stream};
 use formula::Formula;
 use term::{Choice, Tree};
 
@@ -92,15 +92,31 @@ impl<T: DeviceType, N: Tree<T>> Expr<T, N> {
     /// Computes a new C-order array: a device array if any operand is one, else an ndarray `Array`.
     #[track_caller]
     pub fn eval(&self) -> Result<<N::Form as Form>::Array<T>, Error> {
-        let (caller, inputs) = (Location::caller(), term::leaves(self));
-        let call = call("eval", inputs.len(), N::Formula::body(caller)?);
-        // SAFETY: the leaves are the formula's parameters, so `fresh` fills one buffer of `T` on the
-        // side that the form needs.
-        unsafe {
-            let results = call.fresh(&inputs, &[Layout::new::<T>()], N::Form::IS_DEVICE);
-            let (shape, mut buffers) = results.map_err(|error| blame(error, caller))?;
-            Ok(N::Form::wrap(buffers.remove(0), &shape))
-        }
+        evaluate(Placement::ANYWHERE, self)
+    }
+}
+
+impl Stream {
+    /// Like [`Expr::eval`], on this stream.
+    #[track_caller]
+    pub fn eval<T, E: Term<T>>(&self, expression: E) -> Result<<E::Form as Form>::Array<T>, Error> {
+        evaluate(Placement::ANYWHERE.stream(self), &expression)
+    }
+}
+
+#[track_caller]
+fn evaluate<T, N: Tree<T>>(
+    placement: Placement,
+    tree: &N,
+) -> Result<<N::Form as Form>::Array<T>, Error> {
+    let (caller, inputs) = (Location::caller(), term::leaves(tree));
+    let call = call("eval", placement, inputs.len(), N::Formula::body(caller)?);
+    // SAFETY: the leaves are the formula's parameters, so `fresh` fills one buffer of `T` on the
+    // side that the form needs.
+    unsafe {
+        let results = call.fresh(&inputs, &[Layout::new::<T>()], N::Form::IS_DEVICE);
+        let (shape, mut buffers) = results.map_err(|error| blame(error, caller))?;
+        Ok(N::Form::wrap(buffers.remove(0), &shape))
     }
 }
 
@@ -115,9 +131,8 @@ impl<T, N: Tree<T>> fmt::Debug for Expr<T, N> {
     }
 }
 
-pub(crate) fn call(name: &'static str, operands: usize, body: Body) -> Call<'static> {
-    let (params, placement) = (term::names(operands), Placement::ANYWHERE);
-    Call { name, params, attribute: None, placement, body }
+fn call<'s>(name: &'static str, placement: Placement<'s>, operands: usize, body: Body) -> Call<'s> {
+    Call { name, params: term::names(operands), attribute: None, placement, body }
 }
 
 /// On the CPU, a built-in operation learns the user's line only after it has faulted.

@@ -5,6 +5,7 @@
 //! result may depend on a NaN's sign or payload. `docs/maths.md` has the measured errors.
 
 mod bits;
+mod box_muller;
 mod constants;
 mod erf;
 mod exp;
@@ -22,6 +23,7 @@ mod trig;
 #[cfg(test)]
 mod tests;
 
+pub use box_muller::{box_muller_f32, box_muller_f64};
 pub use erf::{
     erf_f32, erf_f64, erfc_f32, erfc_f64, norm_cdf_f32, norm_cdf_f64, norm_ppf_f32, norm_ppf_f64,
 };

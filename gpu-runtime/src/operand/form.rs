@@ -99,6 +99,11 @@ macro_rules! joins {
         impl<D: Dimension + DimMax<E>, E: Dimension> Join<$right<E>> for $left<D> {
             type Joined = $joined<<D as DimMax<E>>::Output>;
         }
+
+        #[cfg(feature = "linalg")]
+        impl<D: Dimension, E> Beside<$right<E>> for $left<D> {
+            type Moved = $joined<D>;
+        }
     )*};
 }
 joins! {
@@ -129,3 +134,11 @@ impl<First: Join<Rest::Form>, Rest: Broadcast> Broadcast for (First, Rest) {
 /// What `map` returns for a result of type `T`: a device array if any operand is one, else an
 /// ndarray `Array`.
 pub type Mapped<T, Forms> = <<Forms as Broadcast>::Form as Form>::Array<T>;
+
+/// A form's own dimension type, on the device if `Other` is.
+#[cfg(feature = "linalg")]
+#[diagnostic::on_unimplemented(message = "both operands must be arrays")]
+pub trait Beside<Other> {
+    /// That form.
+    type Moved: Form;
+}

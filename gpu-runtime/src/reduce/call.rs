@@ -41,11 +41,16 @@ impl Request<'static> {
     /// From a method of an array or an expression.
     #[track_caller]
     pub(crate) fn method(name: &'static str) -> Self {
-        Self { name, attribute: None, placement: Placement::ANYWHERE, caller: Location::caller() }
+        Self::placed(name, Placement::ANYWHERE)
     }
 }
 
 impl<'s> Request<'s> {
+    #[track_caller]
+    pub(crate) fn placed(name: &'static str, placement: Placement<'s>) -> Self {
+        Self { name, attribute: None, placement, caller: Location::caller() }
+    }
+
     pub(crate) fn domain<'a>(
         &self,
         inputs: term::Leaves<'a>,

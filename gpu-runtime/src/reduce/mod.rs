@@ -31,7 +31,7 @@ use crate::lang::Info;
 use crate::operand::form::{Axial, Form, Host};
 use crate::placement::Placement;
 use crate::{DeviceType, Error, Operand};
-use call::Request;
+pub(crate) use call::Request;
 use recipe::{Combines, Recipe, Swapped};
 
 /// What `reduce_axis` returns for `values` of the type `V`: one axis fewer, on the same side.

@@ -69,7 +69,7 @@ where
     ///
     /// The domain's inputs are the leaves of `Load`, and `F` has the rank of the results. If the
     /// lanes are empty, `Seed` is the type of the results.
-    pub(super) unsafe fn run<F: Form>(
+    pub(crate) unsafe fn run<F: Form>(
         request: Request,
         domain: &Domain,
         seed: Seed,

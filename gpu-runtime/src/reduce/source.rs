@@ -12,6 +12,7 @@ use crate::expr::formula::Formula;
 use crate::expr::operation::Maximum;
 use crate::expr::term::{self, Term};
 use crate::expr::{Number, Ordered};
+use crate::job::Body;
 use crate::lang::twin::op;
 use crate::reduce::recipe::Combines;
 
@@ -26,6 +27,17 @@ fn layouts<T>(values: &impl Term<T>) -> Vec<Layout> {
 pub fn expression_kernels<T, V: Term<T>>(values: &V) -> Sources {
     let (body, results) = (V::Formula::body(Location::caller())?, [Layout::new::<T>()]);
     Ok(cuda::map::samples::sources(body, (&layouts(values), &results), "map_kernel").collect())
+}
+
+/// The contiguous kernel of a body with one result.
+pub(crate) fn contiguous_kernel(
+    body: Body,
+    inputs: &[Layout],
+    result: Layout,
+) -> (&'static str, String) {
+    let results = [result];
+    let mut sources = cuda::map::samples::sources(body, (inputs, &results), "map_kernel");
+    sources.next().expect("a sample")
 }
 
 /// The kernels that reduce and scan `values` with `Op`.

@@ -2,7 +2,7 @@
 
 pub(crate) mod cache;
 mod library;
-mod search;
+pub(super) mod search;
 
 use std::ffi::c_int;
 
@@ -54,13 +54,13 @@ impl Nvrtc {
 
 fn first_that<T>(suits: impl Fn(&Nvrtc) -> Result<T, &'static str>) -> Result<(Nvrtc, T), String> {
     let (mut refusals, mut places) = (String::new(), Vec::new());
-    for location in search::locations() {
+    for location in search::locations(search::VARIABLE, None) {
         let place = location.describe();
         if places.contains(&place) {
             continue;
         }
         places.push(place);
-        for path in location.candidates() {
+        for path in location.candidates(search::NAMES, &search::wheel_folders("cuda_nvrtc")) {
             // SAFETY: the file has NVRTC's name, or the user named it as NVRTC.
             let reason = match unsafe { Nvrtc::load(&path) } {
                 Ok(nvrtc) => match suits(&nvrtc) {

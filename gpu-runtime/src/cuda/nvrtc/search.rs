@@ -1,4 +1,4 @@
-//! The places where NVRTC may be installed.
+//! The places where NVRTC and NVIDIA's other libraries may be installed.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -19,14 +19,16 @@ const IN_PREFIX: &[&str] = match cfg!(windows) {
     false => &["lib64", "lib"],
 };
 
-/// Where NVIDIA's wheels for CUDA 13 and 12 put it.
-const IN_PACKAGES: &[&str] = match cfg!(windows) {
-    true => &["nvidia/cu13/bin/x86_64", "nvidia/cuda_nvrtc/bin"],
-    false => &["nvidia/cu13/lib", "nvidia/cuda_nvrtc/lib"],
-};
+/// Where NVIDIA's wheels for CUDA 13 and 12 put a library.
+pub(in crate::cuda) fn wheel_folders(package: &str) -> [String; 2] {
+    match cfg!(windows) {
+        true => ["nvidia/cu13/bin/x86_64".into(), format!("nvidia/{package}/bin")],
+        false => ["nvidia/cu13/lib".into(), format!("nvidia/{package}/lib")],
+    }
+}
 
 /// Somewhere to look.
-pub(super) enum Location {
+pub(in crate::cuda) enum Location {
     File(PathBuf),
     Folder(PathBuf),
     /// A folder of Python packages.
@@ -37,21 +39,23 @@ pub(super) enum Location {
 
 impl Location {
     /// The paths worth loading.
-    pub(super) fn candidates(&self) -> Vec<PathBuf> {
-        let within = |folder: PathBuf| NAMES.iter().map(move |name| folder.join(name));
+    pub(in crate::cuda) fn candidates(
+        &self,
+        names: &[impl AsRef<Path>],
+        wheels: &[String],
+    ) -> Vec<PathBuf> {
+        let within = |folder: PathBuf| names.iter().map(move |name| folder.join(name));
         let mut paths: Vec<_> = match self {
-            Self::Loader => return NAMES.iter().map(PathBuf::from).collect(),
+            Self::Loader => return names.iter().map(|name| name.as_ref().into()).collect(),
             Self::File(path) => vec![path.clone()],
             Self::Folder(folder) => within(folder.clone()).collect(),
-            Self::Packages(root) => {
-                IN_PACKAGES.iter().flat_map(|it| within(root.join(it))).collect()
-            }
+            Self::Packages(root) => wheels.iter().flat_map(|it| within(root.join(it))).collect(),
         };
         paths.retain(|path| path.is_file());
         paths
     }
 
-    pub(super) fn describe(&self) -> String {
+    pub(in crate::cuda) fn describe(&self) -> String {
         match self {
             Self::File(path) | Self::Folder(path) => path.display().to_string(),
             Self::Packages(root) => root.join("nvidia").display().to_string(),
@@ -64,9 +68,14 @@ fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
-/// In order of preference. Python is started only if the iterator gets that far.
-pub(super) fn locations() -> Box<dyn Iterator<Item = Location>> {
-    if let Some(path) = variable(VARIABLE) {
+/// In order of preference, unless the variable `only` names a place.
+///
+/// Python is started only if the iterator gets that far.
+pub(in crate::cuda) fn locations(
+    only: &str,
+    first: Option<PathBuf>,
+) -> Box<dyn Iterator<Item = Location>> {
+    if let Some(path) = variable(only) {
         let only = if path.is_dir() { Location::Folder(path) } else { Location::File(path) };
         return Box::new([only].into_iter());
     }
@@ -75,7 +84,8 @@ pub(super) fn locations() -> Box<dyn Iterator<Item = Location>> {
     let usual =
         ["/usr/local/cuda", "/opt/cuda"].into_iter().filter(|_| cfg!(unix)).map(PathBuf::from);
     Box::new(
-        (named.flat_map(library_folders))
+        (first.map(Location::Folder).into_iter())
+            .chain(named.flat_map(library_folders))
             .chain(environments.flat_map(|prefix| site_packages(&prefix)).map(Location::Packages))
             .chain([Location::Loader])
             .chain(usual.flat_map(library_folders))

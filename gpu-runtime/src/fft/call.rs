@@ -1,0 +1,229 @@
+//! Checks a transform's axes and shapes, packs its operands, scales, and passes it to its library.
+
+use std::panic::Location;
+
+use num_complex::Complex;
+
+use super::Real;
+use super::job::{Kind, Transform};
+use crate::cuda::vendor::cufft;
+use crate::job::Raw;
+use crate::operand::Read;
+use crate::operand::form::Form;
+use crate::packing::{self, Dense};
+use crate::placement::Backend;
+use crate::plan::Extent;
+use crate::plan::shape::{self, Shape, Strides};
+use crate::routine::{self, Request};
+use crate::{Error, Operand, Output};
+
+/// # Safety
+///
+/// The kind turns `In` into `Out`, which are `T` or its `Complex`.
+pub(super) unsafe fn fresh<T: Real, In, Out, X: Operand<In>>(
+    request: Request,
+    kind: Kind,
+    x: X,
+    axes: &[usize],
+    len: Option<usize>,
+) -> Result<<X::Form as Form>::Array<Out>, Error> {
+    let x = x.raw();
+    let shape = shape_of(request, kind, x.shape(), axes, len)?;
+    let backend = pick(request, &[("x", &x)], &shape)?;
+    // SAFETY: the result has the rank of `x` and the transform's shape, and is overwritten.
+    unsafe {
+        routine::result::<X::Form, Out>(backend, &shape, |to| run::<T>(backend, kind, axes, x, to))
+    }
+}
+
+/// # Safety
+///
+/// As for [`fresh`].
+pub(super) unsafe fn into<T: Real, In, Out>(
+    request: Request,
+    kind: Kind,
+    x: impl Operand<In>,
+    axes: &[usize],
+    mut output: impl Output<Out>,
+) -> Result<(), Error> {
+    let (x, output) = (x.raw(), output.raw_mut());
+    let len = axes.last().and_then(|&axis| output.shape().get(axis).copied());
+    let needed = shape_of(request, kind, x.shape(), axes, len)?;
+    if needed[..] != *output.shape() {
+        let (found, needed) = (output.shape().to_vec(), needed.to_vec());
+        return Err(Error::OutputShape { function: request.name, output: 0, found, needed });
+    }
+    let backend = pick(request, &[("x", &x), ("output", &output)], &needed)?;
+    // SAFETY: the shapes were checked above, and the output is borrowed mutably.
+    unsafe { run::<T>(backend, kind, axes, x, output) }
+}
+
+pub(super) fn in_place<T: Real>(
+    request: Request,
+    inverse: bool,
+    mut x: impl Output<Complex<T>>,
+    axes: &[usize],
+) -> Result<(), Error> {
+    let (kind, x) = (if inverse { Kind::Inverse } else { Kind::Forward }, x.raw_mut());
+    let backend = pick(request, &[("x", &x)], &shape_of(request, kind, x.shape(), axes, None)?)?;
+    // SAFETY: these kinds keep the shape and the type, and the array is borrowed mutably.
+    unsafe { run::<T>(backend, kind, axes, x, x) }
+}
+
+/// The shape of the results. `len` is what a real result should have along the last of `axes`.
+fn shape_of(
+    request: Request,
+    kind: Kind,
+    shape: &[usize],
+    axes: &[usize],
+    len: Option<usize>,
+) -> Result<Shape, Error> {
+    if let Some(&axis) = axes.iter().find(|&&axis| axis >= shape.len()) {
+        return Err(Error::Axis { function: request.name, axis, shape: shape.to_vec() });
+    }
+    let repeats = (0..axes.len()).any(|it| axes[..it].contains(&axes[it]));
+    let (Some(&last), 1..=3, false) = (axes.last(), axes.len(), repeats) else {
+        return Err(request
+            .refuse(format!("`axes` is {axes:?}, but must name one to three different axes")));
+    };
+    if let Some(axis) = axes.iter().find(|&&axis| shape[axis] == 0) {
+        return Err(
+            request.refuse(format!("axis {axis} of shape {shape:?} has no points to transform"))
+        );
+    }
+    let (mut result, given) = (Shape::from(shape), shape[last]);
+    result[last] = match (kind, len.unwrap_or(2 * given - 1)) {
+        (Kind::Forward | Kind::Inverse, _) => given,
+        (Kind::FromReal, _) => given / 2 + 1,
+        (Kind::ToReal, 0) => return Err(request.refuse("a length of 0 has no points".into())),
+        (Kind::ToReal, len) if len / 2 + 1 == given => len,
+        (Kind::ToReal, len) => {
+            return Err(request.refuse(format!(
+                "{len} real points have {} frequencies, but `x` has {given} along axis {last}",
+                len / 2 + 1
+            )));
+        }
+    };
+    Ok(result)
+}
+
+fn pick<'s>(
+    request: Request<'s>,
+    operands: &[(&'static str, &Raw)],
+    result: &[usize],
+) -> Result<Backend<'s>, Error> {
+    let len = shape::checked_len(result)?.max(1) as u128;
+    request.pick(operands, 2 * len * u128::from(len.ilog2()), cufft::load)
+}
+
+/// An operand's shape and strides, with the transformed axes last and in their order.
+fn arrange(operand: &Raw, axes: &[usize]) -> (Shape, Strides) {
+    let others = (0..operand.shape().len()).filter(|axis| !axes.contains(axis));
+    let of = |axis: usize| (operand.shape()[axis], operand.extent.strides()[axis]);
+    others.chain(axes.iter().copied()).map(of).unzip()
+}
+
+/// # Safety
+///
+/// The output has the shape of the results, both hold the kind's elements and can be reached from
+/// the back end, and nothing else writes either or reads the output. They may be one array.
+unsafe fn run<T: Real>(
+    backend: Backend,
+    kind: Kind,
+    axes: &[usize],
+    input: Raw,
+    output: Raw,
+) -> Result<(), Error> {
+    if output.shape().contains(&0) {
+        return Ok(());
+    }
+    let (from, to) = (arrange(&input, axes), arrange(&output, axes));
+    let input = Raw { extent: Extent::Axes(&from.0, &from.1), ..input };
+    let output = Raw { extent: Extent::Axes(&to.0, &to.1), ..output };
+    let points = if kind == Kind::ToReal { &to.0 } else { &from.0 };
+    let (batch, lengths) = points.split_at(points.len() - axes.len());
+    let share = T::ONE / T::count(lengths.iter().product());
+
+    let alignment = match backend {
+        Backend::Gpu(_) => size_of::<Complex<T>>(),
+        Backend::Host(_) => 1,
+    };
+    let is_usable = |operand| packing::is_contiguous_on(backend, operand, alignment);
+    let room = |like: &Raw| Dense::new(backend, like.element, like.shape());
+    let own_output = (!is_usable(&output)).then(|| room(&output)).transpose()?;
+    let results = own_output.as_ref().map_or(output, Dense::raw);
+    // SAFETY: each step is between arrays of one shape, and leaves the transform valid.
+    unsafe {
+        let scale = |from, to| {
+            routine::map(backend, T::SCALED(Location::caller())?, &[from, share.raw()], to)
+        };
+        let own_input;
+        let source = match kind {
+            Kind::ToReal => {
+                own_input = room(&input)?;
+                scale(input, own_input.raw())?;
+                if let Backend::Gpu(_) = backend {
+                    make_hermitian(backend, lengths, share, input, own_input.raw())?;
+                }
+                own_input.raw()
+            }
+            Kind::Inverse => scale(input, results).map(|()| results)?,
+            _ if is_usable(&input) => input,
+            Kind::Forward => packing::copy(backend, input, results).map(|()| results)?,
+            Kind::FromReal => {
+                own_input = room(&input)?;
+                packing::copy(backend, input, own_input.raw()).map(|()| own_input.raw())?
+            }
+        };
+        let count = batch.iter().product();
+        let job = Transform { kind, lengths, count, input: source, output: results };
+        match backend {
+            Backend::Gpu(queue) => cufft::transform(queue, &job),
+            Backend::Host(threads) => T::TRANSFORM(&job, threads),
+        }?;
+        own_output.as_ref().map_or(Ok(()), |it| packing::copy(backend, it.raw(), output))
+    }
+}
+
+/// Where the last axis has the frequency zero or the highest of an even length, a real signal's
+/// spectrum is the conjugate of itself at the opposite frequencies. NumPy ignores what does not
+/// comply and cuFFT's result is then undefined, so this writes the part that complies, scaled.
+///
+/// # Safety
+///
+/// Both hold the spectra of real arrays of these lengths, and make a valid job.
+unsafe fn make_hermitian<T: Real>(
+    backend: Backend,
+    lengths: &[usize],
+    share: T,
+    input: Raw,
+    output: Raw,
+) -> Result<(), Error> {
+    let (last, len) = (input.shape().len() - 1, lengths[lengths.len() - 1]);
+    let leading = last + 1 - lengths.len()..last;
+    // Along each leading axis, index 0 is its own opposite and the others are opposite in reverse.
+    for choice in 0..1 << leading.len() {
+        let mut shape = Shape::from(input.shape());
+        let mut views = [input, input, output].map(|it| (0, Strides::from(it.extent.strides())));
+        shape[last] = 2 - len % 2;
+        views.iter_mut().for_each(|(_, strides)| strides[last] *= (len / 2) as isize);
+        for (bit, axis) in leading.clone().enumerate() {
+            if choice >> bit & 1 == 0 {
+                shape[axis] = 1;
+                continue;
+            }
+            shape[axis] -= 1;
+            let [own, (first, opposite), written] = &mut views;
+            [own, written].into_iter().for_each(|(first, strides)| *first += strides[axis]);
+            *first += opposite[axis] * shape[axis] as isize;
+            opposite[axis] *= -1;
+        }
+        let [own, opposite, written] = [(0, input), (1, input), (2, output)].map(|(it, array)| {
+            Raw { extent: Extent::Axes(&shape, &views[it].1), ..array }.moved(views[it].0)
+        });
+        let body = T::HERMITIAN(Location::caller())?;
+        // SAFETY: the views lie inside their arrays.
+        unsafe { routine::map(backend, body, &[own, opposite, share.raw()], written) }?;
+    }
+    Ok(())
+}

@@ -1,0 +1,63 @@
+//! The two precisions, and what depends on them.
+
+use std::alloc::Layout;
+use std::panic::Location;
+
+use num_complex::Complex;
+
+use super::host;
+use super::job::Transform;
+use crate::Error;
+use crate::cpu::Threads;
+use crate::expr::Float;
+use crate::expr::formula::{Apply, Formula, Leaf};
+use crate::expr::operation::spelled;
+use crate::job::Body;
+use crate::reduce::source::{Sources, contiguous_kernel};
+
+/// `f32` or `f64`.
+#[diagnostic::on_unimplemented(message = "a transform needs `f32` or `f64`, not `{Self}`")]
+pub trait Real: Float + Routines {}
+
+/// Seals [`Real`]. As constants, the routines are compiled only for the types that are used.
+#[allow(private_interfaces)]
+pub trait Routines {
+    const TRANSFORM: unsafe fn(&Transform, Threads) -> Result<(), Error>;
+    /// The body of [`Scaled`].
+    const SCALED: fn(&'static Location<'static>) -> Result<Body, Error>;
+    /// The body of [`Hermitian`].
+    const HERMITIAN: fn(&'static Location<'static>) -> Result<Body, Error>;
+}
+
+struct Scaled;
+/// Also the mean of an element and the conjugate of its opposite.
+struct Hermitian;
+
+macro_rules! reals {
+    ($($t:ty)*) => {$(
+        spelled!([] Scaled, |z: Complex<$t>, by: $t| -> Complex<$t> { z * by } "{z} * {by}");
+        spelled!([] Hermitian, |z: Complex<$t>, opposite: Complex<$t>, by: $t| -> Complex<$t> {
+            (z + opposite.conj()) * (by / 2.0)
+        } "({z} + rs::conj({opposite})) * ({by} / 2)");
+
+        impl Real for $t {}
+        #[allow(private_interfaces)]
+        impl Routines for $t {
+            const TRANSFORM: unsafe fn(&Transform, Threads) -> Result<(), Error> = host::transform::<$t>;
+            const SCALED: fn(&'static Location<'static>) -> Result<Body, Error> =
+                Apply::<Scaled, (Leaf<Complex<$t>>, Leaf<$t>)>::body;
+            const HERMITIAN: fn(&'static Location<'static>) -> Result<Body, Error> =
+                Apply::<Hermitian, (Leaf<Complex<$t>>, Leaf<Complex<$t>>, Leaf<$t>)>::body;
+        }
+    )*};
+}
+reals!(f32 f64);
+
+/// The kernels that scale, as text for tests.
+pub fn scaling_kernels<T: Real>() -> Sources {
+    let (caller, z, by) = (Location::caller(), Layout::new::<Complex<T>>(), Layout::new::<T>());
+    Ok(vec![
+        contiguous_kernel(T::SCALED(caller)?, &[z, by], z),
+        contiguous_kernel(T::HERMITIAN(caller)?, &[z, z, by], z),
+    ])
+}

@@ -1,0 +1,274 @@
+//! Matrix products and linear systems.
+
+use gpu_runtime::__private::{Nvrtc, pivot_kernels};
+use gpu_runtime::Error;
+use gpu_runtime::linalg::{self, Element};
+use gpu_runtime::ndarray::{Array1, Array2, Array3, ArrayD, Ix2, array};
+use gpu_runtime::prelude::*;
+
+use crate::functions::fault_of;
+use crate::kernels::compile_all;
+use crate::layout;
+use crate::numbers::{Exact, Number, assert_close, operand, sines, widen};
+use crate::seeds::for_seeds;
+use crate::support::{Outcome, Random, Suite, assert_mentions, cases, child};
+
+pub fn register(suite: &mut Suite) {
+    cases!(suite.each_target:
+        values_from_scipy, gemm_in_any_layout, vectors_in_any_layout, systems_in_any_layout,
+        larger_matrices, a_zero_factor_hides_nan, many_small_products, singular_matrices,
+        badly_scaled_matrices, mismatched_shapes, on_a_stream, faults_pass_through,
+    );
+    cases!(suite.gpu: a_missing_library_is_named);
+    cases!(suite.child: without_libraries);
+    cases!(suite.each_nvrtc: the_test_of_pivots_compiles);
+}
+
+/// Calls a generic function with one of the four types.
+macro_rules! any_element {
+    ($check:ident, $target:expr) => {
+        for_seeds($target, |random| match random.below(4) {
+            0 => $check::<f32>($target, random),
+            1 => $check::<f64>($target, random),
+            2 => $check::<Complex<f32>>($target, random),
+            _ => $check::<Complex<f64>>($target, random),
+        })
+    };
+}
+
+fn values_from_scipy(target: Target) -> Outcome {
+    let (a, b) =
+        (DeviceArray::from_host(target, &sines())?, DeviceArray::arange(target, 0.0, 7.0, 1.0)?);
+    let x = array![
+        -19.721093390834977,
+        -25.41468056218929,
+        -30.484859305575615,
+        4.421259391159756,
+        21.81775611640822,
+        28.00835673429567,
+        17.04921534381442
+    ];
+    assert_close(&linalg::solve(&a, &b)?.to_host()?, &widen(&x), 200.0);
+    let row = array![
+        -3.709492146278592,
+        2.290667208204583,
+        -0.2940185634026871,
+        -2.155281595651429,
+        -0.23437502934459856,
+        -2.540352940005917,
+        -2.0137299637687605
+    ];
+    assert_close(&linalg::inv(&a)?.slice(s![2, ..]).to_host()?, &widen(&row), 200.0);
+    let product = linalg::matmul(a.slice(s![..5, ..]), a.slice(s![1..4, ..]).t())?.to_host()?;
+    let row = array![-0.8809434449512431, 1.1348858861408477, 0.8726661256879548];
+    assert_close(&product.row(4), &widen(&row), 10.0);
+    Ok(())
+}
+
+/// `a` and `b` have the result's axes before their last two.
+fn product(a: &ArrayD<Exact>, b: &ArrayD<Exact>, shape: &[usize]) -> ArrayD<Exact> {
+    let (row, inner) = (shape.len() - 2, a.shape()[a.ndim() - 1]);
+    let a = a.broadcast([&shape[..=row], &[inner]].concat()).expect("a's batch");
+    let b = b.broadcast([&shape[..row], &[inner, shape[row + 1]]].concat()).expect("b's batch");
+    ArrayD::from_shape_fn(shape, |at| {
+        let term = |k| {
+            let (mut left, mut right) = (at.clone(), at.clone());
+            (left[row + 1], right[row]) = (k, k);
+            a[left] * b[right]
+        };
+        (0..inner).map(term).sum()
+    })
+}
+
+fn side(random: &mut Random) -> usize {
+    random.pick(&[0, 1, 1, 2, 3, 3, 5, 5, 8, 8, 17, 17, 33])
+}
+
+fn factors<T: Number>(random: &mut Random) -> [T; 2] {
+    [8, 2].map(|rarity| match random.one_in(rarity) {
+        true => T::narrow(random.pick(&[Exact::ZERO, Exact::ONE])),
+        false => T::random(random),
+    })
+}
+
+fn gemm_in_any_layout(target: Target) -> Outcome {
+    fn check<T: Element + Number>(target: Target, random: &mut Random) -> Outcome {
+        let batch: Vec<_> = (0..random.pick(&[0, 0, 1, 2])).map(|_| 1 + random.below(3)).collect();
+        let ([m, k, n], [alpha, beta]) = ([(); 3].map(|()| side(random)), factors::<T>(random));
+        let shape = [&batch[..], &[m, n]].concat();
+        let shapes =
+            [[m, k], [k, n]].map(|it| [layout::narrower(random, &batch), it.into()].concat());
+        let [(la, a), (lb, b), (lc, mut c)] =
+            [&shapes[0], &shapes[1], &shape].map(|it| operand::<T>(random, it));
+        let mut expected = widen(&c);
+        let sums = product(&widen(&la.host(&a)), &widen(&lb.host(&b)), &shape);
+        lc.host_mut(&mut expected)
+            .zip_mut_with(&sums, |c, sum| *c = alpha.widen() * sum + beta.widen() * *c);
+
+        let upload = |host| DeviceArray::from_host(target, host);
+        let (da, db, mut dc) = (upload(&a)?, upload(&b)?, upload(&c)?);
+        linalg::gemm(alpha, la.device(&da), lb.device(&db), beta, lc.device_mut(&mut dc))?;
+        assert_close(&dc.to_host()?, &expected, 20.0);
+        linalg::gemm(alpha, la.host(&a), lb.device(&db), beta, lc.host_mut(&mut c))?;
+        assert_close(&c, &expected, 20.0);
+        let fresh = linalg::matmul(la.host(&a), lb.host(&b))?;
+        assert_close(&fresh.broadcast(shape).expect("the batch"), &sums, 20.0);
+        Ok(())
+    }
+    any_element!(check, target)
+}
+
+fn vectors_in_any_layout(target: Target) -> Outcome {
+    fn check<T: Element + Number>(target: Target, random: &mut Random) -> Outcome {
+        let ([m, k], [alpha, beta]) = ([(); 2].map(|()| side(random)), factors::<T>(random));
+        let [(la, a), (lx, x), (ly, y)] =
+            [&[m, k][..], &[k], &[m]].map(|it| operand::<T>(random, it));
+        let (mut expected, column) = (widen(&y), widen(&lx.host(&x).insert_axis(Axis(1))));
+        let sums = product(&widen(&la.host(&a)), &column, &[m, 1]).remove_axis(Axis(1));
+        ly.host_mut(&mut expected)
+            .zip_mut_with(&sums, |y, sum| *y = alpha.widen() * sum + beta.widen() * *y);
+
+        let upload = |host| DeviceArray::from_host(target, host);
+        let (da, dx, mut dy) = (upload(&a)?, upload(&x)?, upload(&y)?);
+        linalg::gemv(alpha, la.device(&da), lx.device(&dx), beta, ly.device_mut(&mut dy))?;
+        assert_close(&dy.to_host()?, &expected, 20.0);
+        if m > 0 {
+            let dot = linalg::dot(la.device(&da).index_axis(Axis(0), 0), lx.device(&dx))?;
+            assert_close(&array![dot], &array![sums[0]].into_dyn(), 20.0);
+        }
+        Ok(())
+    }
+    any_element!(check, target)
+}
+
+fn systems_in_any_layout(target: Target) -> Outcome {
+    fn check<T: Element + Number>(target: Target, random: &mut Random) -> Outcome {
+        let (n, k) = (side(random), side(random));
+        let sides = if random.one_in(3) { vec![n] } else { vec![n, k] };
+        let ((la, mut a), (lb, b)) = (operand::<T>(random, &[n, n]), operand::<T>(random, &sides));
+        // Large elements off the diagonal need pivoting, and keep the matrix well conditioned.
+        (0..n).for_each(|row| {
+            la.host_mut(&mut a)[[row, (row + 1) % n]] = T::narrow((n as f64 + 1.0).into())
+        });
+        let (exact, device) = (widen(&la.host(&a)), DeviceArray::from_host(target, &a)?);
+
+        let x = linalg::solve(la.device(&device), lb.host(&b))?.to_host()?;
+        let shape = [n, sides.get(1).map_or(1, |&k| k)];
+        let found = product(&exact, &widen(&x.to_shape(shape)?), &shape).mapv(T::narrow);
+        assert_eq!(x.shape(), sides);
+        assert_close(&found, &widen(&lb.host(&b).to_shape(shape)?), 40.0);
+        let unit = product(&exact, &widen(&linalg::inv(la.host(&a))?), &[n, n]);
+        assert_close(&unit.mapv(T::narrow), &Array2::eye(n).into_dyn(), 40.0);
+        Ok(())
+    }
+    any_element!(check, target)
+}
+
+fn larger_matrices(target: Target) -> Outcome {
+    let mut random = Random::new(1);
+    let host = Array2::from_shape_simple_fn((131, 131), || f64::random(&mut random));
+    let a = DeviceArray::from_host(target, &host)?;
+    let unit = linalg::matmul(&a, &linalg::inv(&a)?)?;
+    assert_close(&unit.to_host()?, &Array2::eye(131).into_dyn(), 1e4);
+    assert_close(&linalg::matmul(a.t(), &a)?.to_host()?, &widen(&host.t().dot(&host)), 20.0);
+    Ok(())
+}
+
+fn a_zero_factor_hides_nan(target: Target) -> Outcome {
+    let (ones, nans) =
+        (DeviceArray::full(target, (2, 2), 1.0)?, DeviceArray::full(target, (2, 2), f64::NAN)?);
+    let mut c = nans.to_owned()?;
+    linalg::gemm(3.0, &ones, &ones, 0.0, &mut c)?;
+    linalg::gemm(0.0, &nans, &ones, 0.5, &mut c)?;
+    assert_eq!(c.to_host()?, Array2::from_elem((2, 2), 3.0));
+    Ok(())
+}
+
+fn many_small_products(target: Target) -> Outcome {
+    let a = Array3::from_shape_fn((70_000, 2, 2), |(n, i, j)| (n % 1000 + 2 * i + j) as f32);
+    let swap = array![[0.0, 1.0], [1.0, 0.0]];
+    let c = linalg::matmul(&DeviceArray::from_host(target, &a)?, &swap)?;
+    assert!(c.to_host()? == a.slice(s![.., .., ..;-1]));
+    Ok(())
+}
+
+fn singular_matrices(_: Target) -> Outcome {
+    let mut repeated = sines();
+    repeated.row_mut(5).assign(&sines().row(1));
+    let counting = array![[1.0, 2.0, 3.0], [4.0, 5.0, 6.0], [7.0, 8.0, 9.0]];
+    for (matrix, pivot) in [(Array2::zeros((3, 3)), 0), (counting, 2), (repeated, 6)] {
+        let (parts, ones) = (["singular", &format!("pivot {pivot}")], Array1::ones(matrix.nrows()));
+        assert_mentions(linalg::solve(&matrix, &ones).unwrap_err(), &parts);
+        assert_mentions(linalg::inv(&matrix.mapv(|it| it as f32)).unwrap_err(), &parts);
+        let turned = linalg::inv(&matrix.mapv(|it| Complex::new(0.6, 0.8) * it));
+        assert!(matches!(turned, Err(Error::Singular { .. })));
+    }
+    Ok(())
+}
+
+fn badly_scaled_matrices(_: Target) -> Outcome {
+    let x = linalg::solve(&array![[1e-150, 2e-150], [3e150, 1e150]], &[5e-150, 5e150])?;
+    assert_close(&x, &widen(&array![1.0, 2.0]), 10.0);
+    let hilbert = Array2::from_shape_fn((8, 8), |(i, j)| 1.0 / (i + j + 1) as f64);
+    assert!((linalg::inv(&hilbert)?[[0, 0]] - 64.0).abs() < 1e-4);
+    assert!(linalg::inv(&array![[f64::NAN, 1.0], [2.0, f64::NAN]])?.iter().any(|it| it.is_nan()));
+    Ok(())
+}
+
+fn mismatched_shapes(target: Target) -> Outcome {
+    let zeros = |shape: &[usize]| DeviceArrayD::<f32>::zeros(target, shape);
+    let (a, x, mut c) = (zeros(&[2, 3])?, zeros(&[3])?, zeros(&[2, 2])?);
+    assert_mentions(linalg::matmul(&a, &a).unwrap_err(), &["matmul", "3 columns", "2 rows"]);
+    assert_mentions(linalg::matmul(&a, &x).unwrap_err(), &["[3]", "gemv"]);
+    let stacks = linalg::matmul(&zeros(&[2, 1, 1])?, &zeros(&[3, 1, 1])?);
+    assert_mentions(stacks.unwrap_err(), &["[2, 1, 1]", "[3, 1, 1]", "broadcast"]);
+    let too_small = linalg::gemm(1.0, &zeros(&[1, 2])?, &zeros(&[2, 2])?, 0.0, &mut c);
+    assert_mentions(too_small.unwrap_err(), &["gemm", "[2, 2]", "[1, 2]"]);
+    assert_mentions(
+        linalg::gemv(1.0, &a, &x, 0.0, &mut [0.0; 3]).unwrap_err(),
+        &["gemv", "[2, 3]"],
+    );
+    assert_mentions(linalg::dot(&x, &[0.0]).unwrap_err(), &["dot", "[3]", "[1]"]);
+    assert_mentions(linalg::inv(&a).unwrap_err(), &["inv", "[2, 3]", "square"]);
+    assert_mentions(linalg::solve(&c, &x).unwrap_err(), &["solve", "[3]", "2 rows"]);
+    let one = zeros(&[1, 1])?;
+    let tall = one.broadcast(Ix2(1 << 40, 1)).expect("a stretch");
+    assert_mentions(linalg::matmul(&tall, tall.t()).unwrap_err(), &["elements"]);
+    Ok(())
+}
+
+fn on_a_stream(target: Target) -> Outcome {
+    let mut a = DeviceArray::from_host(target, &array![[1.0, 1.0], [0.0, 1.0]])?;
+    for _ in 0..10 {
+        a = Stream::new(target)?.matmul(&a, &a)?;
+    }
+    let inverse = Stream::new(target)?.inv(&a)?;
+    assert_eq!(linalg::matmul(&inverse, &inverse)?.to_host()?, array![[1.0, -2048.0], [0.0, 1.0]]);
+    Ok(())
+}
+
+fn faults_pass_through(target: Target) -> Outcome {
+    let divisors = DeviceArray::from_host(target, &array![[1_i32, 0], [1, 1]])?;
+    let spoilt = || (1 / &divisors).cast::<f64>().eval();
+    let product = spoilt().and_then(|a| linalg::matmul(&a, &a)?.to_host());
+    assert_eq!(fault_of(product).element(), Some(1));
+    assert_eq!(fault_of(spoilt().and_then(|a| linalg::inv(&a))).element(), Some(1));
+    Ok(())
+}
+
+fn without_libraries() -> Outcome {
+    let a = DeviceArray2::<f32>::eye(Target::Gpu, 2)?;
+    println!("{}\n{}", linalg::matmul(&a, &a).unwrap_err(), linalg::inv(&a).unwrap_err());
+    Ok(())
+}
+
+fn a_missing_library_is_named() -> Outcome {
+    let nowhere = ["GPU_RUNTIME_CUBLAS", "GPU_RUNTIME_CUSOLVER"].map(|it| (it, "/nowhere"));
+    let (output, _) = child("linalg::without_libraries", &nowhere);
+    assert_mentions(output, &["cuBLAS", "libcublas.so", "pip install nvidia-cusolver", "/nowhere"]);
+    Ok(())
+}
+
+fn the_test_of_pivots_compiles(nvrtc: &Nvrtc) -> Outcome {
+    compile_all(nvrtc, [pivot_kernels::<f32>()?, pivot_kernels::<Complex<f64>>()?].concat())
+}
