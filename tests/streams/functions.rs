@@ -22,6 +22,14 @@ pub fn row_sum(row: ArrayView1<u32>) -> u32 {
     sum
 }
 
+#[kernel]
+pub fn scatter(places: &[u32], values: &[u32], out: &mut [u32]) {
+    let i = global_idx().x;
+    if i < places.len() {
+        out[places[i] as usize] = values[i];
+    }
+}
+
 /// Takes as long as `rounds` says.
 #[vectorize]
 pub fn churn(x: u32, rounds: u32) -> u32 {

@@ -7,14 +7,14 @@ use gpu_runtime::Error;
 use gpu_runtime::ndarray::{Array1, array};
 use gpu_runtime::prelude::*;
 
-use crate::functions::{add, churn, divide, fault_of, slow};
+use crate::functions::{add, churn, divide, fault_of, row_sum, scatter, slow};
 use crate::support::{Outcome, Random, Suite, assert_mentions, cases, child};
 
 pub fn register(suite: &mut Suite) {
     cases!(suite.each_target:
         a_dropped_array_outlives_its_reader, a_reader_follows_the_writer, a_writer_follows_the_readers,
         random_programs_match_one_stream, threads_read_one_array_on_their_own_streams,
-        arrays_outlive_their_stream, events_time_and_order_work,
+        every_kind_of_call_takes_a_stream, arrays_outlive_their_stream, events_time_and_order_work,
     );
     cases!(suite.once: a_stream_decides_the_target);
     cases!(suite.whole_gpu: streams_overlap);
@@ -108,6 +108,22 @@ fn threads_read_one_array_on_their_own_streams(target: Target) -> Outcome {
     shared.fill(0)?;
     for (sum, expected) in sums.into_iter().zip(100..) {
         assert_eq!(sum?.to_host()?, array![expected]);
+    }
+    Ok(())
+}
+
+/// Each call is made on the next stream while the one before is still held up.
+fn every_kind_of_call_takes_a_stream(target: Target) -> Outcome {
+    let [a, b, c, d] = streams(target);
+    let (matrix, places) = (a.to_device(&array![[1, 2], [3, 4]])?, c.to_device(&[2, 0])?);
+    for extra in 0..2 {
+        let mut spread = c.zeros(3)?;
+        delay(&a)?;
+        let shifted = add::on(target).stream(&a).map(&matrix, extra)?;
+        let sums = row_sum::on(target).stream(&b).map(&shifted)?;
+        scatter::on(target).stream(&c).launch(&places, &sums, &mut spread)?;
+        assert_eq!(add::on(target).stream(&d).reduce(&spread, 100)?, 110 + 4 * extra);
+        assert_eq!(d.to_host(&spread)?, array![7 + 2 * extra, 0, 3 + 2 * extra]);
     }
     Ok(())
 }

@@ -3,12 +3,12 @@
 
 use std::{fs, thread};
 
-use gpu_runtime::Error;
 use gpu_runtime::ndarray::Array1;
 use gpu_runtime::prelude::*;
 use gpu_runtime::setup::GpuDevice;
+use gpu_runtime::{Error, FaultKind};
 
-use crate::functions::{add, churn, divide, fault_of, row_sum};
+use crate::functions::{add, churn, divide, fault_of, row_sum, scatter};
 use crate::heap;
 use crate::support::{Outcome, Random, Suite, cases, child};
 
@@ -85,7 +85,7 @@ impl Worker<'_> {
             divisors[place] = 0;
             divisors
         };
-        match random.below(15) {
+        match random.below(17) {
             0 if random.one_in(100) => {
                 let long = Array1::from_iter(0..400_000 + k);
                 assert!(add::on(target).map(&long, 1)? == long + 1);
@@ -146,6 +146,16 @@ impl Worker<'_> {
                 let rows = shared.slice(s![..place / 8 * 8]).reshape((place / 8, 8))?.to_owned()?;
                 let expected = Array1::from_iter((0..place as u32 / 8).map(|row| 64 * row + 28));
                 assert_eq!(row_sum::on(target).stream(stream).map(&rows)?.to_host()?, expected);
+            }
+            14 => {
+                let (launch, mut out) = (scatter::on(target).stream(stream), vec![0; len]);
+                launch.launch(indices, &shifted, &mut out)?;
+                assert_eq!(out, shifted.to_vec());
+            }
+            15 => {
+                let mut out = stream.zeros(len)?;
+                let queued = scatter::launch(&[len as u32], &[k], &mut out);
+                assert_eq!(fault_of(queued.and(out.to_host())).kind(), FaultKind::IndexOutOfBounds);
             }
             _ => assert_eq!(divide::map(indices, k + 1)?.to_host()?, (shifted - k) / (k + 1)),
         }

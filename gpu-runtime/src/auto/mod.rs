@@ -9,7 +9,7 @@ pub(crate) mod sample;
 use std::cell::Cell;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use crate::lang::Program;
@@ -38,6 +38,7 @@ pub(crate) struct Profile<'a> {
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Key {
+    /// Its id, or for a guess the address of the function's name.
     program: usize,
     kind: u64,
     magnitude: u32,
@@ -49,6 +50,12 @@ struct History {
     untimed: AtomicUsize,
     leader: AtomicUsize,
     race: Mutex<Race>,
+}
+
+impl History {
+    fn race(&self) -> MutexGuard<'_, Race> {
+        self.race.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 fn history(key: Key) -> &'static History {
@@ -74,8 +81,11 @@ fn outlook(program: Option<&'static Program>, operations: u128, bytes: u128) -> 
 }
 
 /// A target for a call that is not timed.
-pub(crate) fn guess(function: &str, operations: u128, host_bytes: u128) -> Target {
-    let pays = || Race::default().next(&outlook(None, operations, host_bytes)) == race::GPU;
+pub(crate) fn guess(function: &'static str, operations: u128, host_bytes: u128) -> Target {
+    let pays = || {
+        let key = Key { program: function.as_ptr().addr(), kind: 0, magnitude: operations.ilog2() };
+        history(key).race().suggests_gpu(&outlook(None, operations, host_bytes))
+    };
     let on_gpu = operations >= SMALL && pays() && Target::Gpu.is_available();
     let target = if on_gpu { Target::Gpu } else { Target::Parallel };
     log::trace!("{function} runs on {target}");
@@ -104,21 +114,21 @@ pub(crate) fn run(
         }
     }
 
-    let race = || history.race.lock().unwrap_or_else(PoisonError::into_inner);
     let outlook = outlook(Some(program), operations, (profile.host_bytes)());
-    let is_new = race().is_new();
+    let is_new = history.race().is_new();
     if is_new && let Some(seconds) = (profile.sample)() {
         log::debug!("{function} would take one thread about {:.3} ms", seconds * 1e3);
-        race().note_sample(seconds, &outlook);
+        history.race().note_sample(seconds, &outlook);
     }
     loop {
-        let candidate = race().next(&outlook);
+        let candidate = history.race().next(&outlook);
         let (target, start) = (CANDIDATES[candidate], Instant::now());
         let outcome = call_on(target);
         let elapsed = start.elapsed();
         match outcome {
             Ok(()) => {
-                let (leader, untimed) = race().finish(candidate, elapsed.as_secs_f64(), &outlook);
+                let (leader, untimed) =
+                    history.race().finish(candidate, elapsed.as_secs_f64(), &outlook);
                 history.untimed.store(untimed, Relaxed);
                 if history.leader.swap(leader, Relaxed) != leader {
                     let best = CANDIDATES[leader];
@@ -128,7 +138,7 @@ pub(crate) fn run(
             }
             Err(error) if candidate == race::GPU && !matches!(error, Error::Fault(_)) => {
                 log::info!("{function} stays on the host: {error}");
-                race().withdraw_gpu();
+                history.race().withdraw_gpu();
                 if !profile.repeatable && target.is_available() {
                     return Err(error);
                 }

@@ -26,6 +26,8 @@ const UNTIMED: usize = 31;
 
 /// The best that a thread does, and so what is assumed of it before anything is timed.
 const OPERATIONS_PER_SECOND: f64 = 40e9;
+/// What a thread does in most loops, for calls that are never timed.
+const USUAL_OPERATIONS_PER_SECOND: f64 = 4e9;
 /// How far above the truth that assumption may be, since the rounds of a loop are a guess.
 const DOUBT: f64 = 64.0;
 /// The same for a sample, which may have met the slowest elements.
@@ -122,6 +124,16 @@ impl Race {
             }
         }
         (leader, untimed)
+    }
+
+    /// For a call that is not timed: whether the GPU should be much faster, and has by now been
+    /// passed over for long enough to pay for setting it up.
+    pub(super) fn suggests_gpu(&mut self, call: &Outlook) -> bool {
+        self.sampled = Some(1.0 / USUAL_OPERATIONS_PER_SECOND);
+        let saving = self.gpu_saving(call);
+        let is_due = self.could_win(GPU, call);
+        self.forgone += saving.max(0.0);
+        is_due && saving > 0.75 * self.host_time(call)
     }
 
     /// For good: it is missing, or has failed.
@@ -228,6 +240,18 @@ mod tests {
             race.note_sample(sample, &call);
             assert_eq!(race.next(&call), first);
         }
+    }
+
+    #[test]
+    fn untimed_calls_reach_the_gpu_when_that_pays() {
+        let first_on_gpu = |operations, bytes, gpu| {
+            let (mut race, call) = (Race::default(), call(operations, bytes, gpu));
+            (0..10_000).position(|_| race.suggests_gpu(&call))
+        };
+        assert_eq!(first_on_gpu(1e7, 1e4, GpuState::Cold), None);
+        assert_eq!(first_on_gpu(1e9, 4e8, GpuState::Started), None);
+        assert_eq!(first_on_gpu(1e10, 1e6, GpuState::Started), Some(0));
+        assert_eq!(first_on_gpu(1e10, 1e6, GpuState::Cold), Some(3));
     }
 
     #[test]
