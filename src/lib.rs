@@ -26,6 +26,7 @@ macro_rules! pages {
 pages! {
     architecture
     arrays
+    cuda
     expressions
     language
     maths
@@ -33,6 +34,7 @@ pages! {
     random
     reductions
     setup
+    streams
     targets
     testing
     vectorize
