@@ -28,6 +28,7 @@ pages! {
     arrays
     cuda
     expressions
+    kernel
     language
     maths
     performance
