@@ -1,12 +1,13 @@
 //! Says what this machine offers, and how to get what is missing.
 //!
-//! `cargo run --example doctor`
+//! `cargo run --example doctor`, with `--features linalg,fft` to try those libraries too
 
 use std::process::ExitCode;
 
 use clap::Parser;
 use gpu_runtime::Error;
 use gpu_runtime::prelude::*;
+use gpu_runtime::random::{Curand, CurandAlgorithm};
 use gpu_runtime::setup::{self, GpuDevice, KernelCache, Library};
 
 const MIB: usize = 1 << 20;
@@ -41,6 +42,9 @@ fn main() -> ExitCode {
     }
     for number in 0..count {
         show(&Target::gpu(number).to_string(), GpuDevice::get(number).and_then(describe_gpu));
+    }
+    if count > 0 && Target::Gpu.is_available() {
+        Target::Gpu.scope(try_libraries);
     }
     show("cache", KernelCache::get().map(describe_cache));
 
@@ -86,6 +90,20 @@ fn describe_gpu(gpu: GpuDevice) -> Result<String, Error> {
 fn describe_cache(cache: &KernelCache) -> String {
     let (size, limit) = (cache.size() as f64 / MIB as f64, cache.limit() / MIB);
     format!("{}, {size:.1} of {limit} MiB", cache.folder().display())
+}
+
+/// Each is loaded on first use, and only the calls that use it need it.
+fn try_libraries() {
+    let try_one = |name, outcome: Result<(), Error>| show(name, outcome.map(|()| "works"));
+    try_one("cuRAND", Curand::new(Target::Gpu, CurandAlgorithm::Mrg32k3a, 0).map(drop));
+    #[cfg(feature = "linalg")]
+    {
+        let one = gpu_runtime::ndarray::array![[1.0_f32]];
+        try_one("cuBLAS", gpu_runtime::linalg::matmul(&one, &one).map(drop));
+        try_one("cuSOLVER", gpu_runtime::linalg::inv(&one).map(drop));
+    }
+    #[cfg(feature = "fft")]
+    try_one("cuFFT", gpu_runtime::fft::rfft(&[1.0_f32, 2.0], &[0]).map(drop));
 }
 
 fn try_a_call(target: Target) -> Result<(), Box<dyn std::error::Error>> {
