@@ -26,11 +26,13 @@ macro_rules! pages {
 pages! {
     architecture
     arrays
+    clusters
     cuda
     expressions
     kernel
     language
     maths
+    numba
     performance
     random
     reductions

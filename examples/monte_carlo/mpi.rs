@@ -1,0 +1,68 @@
+//! The processes that `mpirun` started.
+
+use std::error::Error;
+use std::ops::Range;
+use std::process::ExitCode;
+
+use gpu_runtime::Target;
+use gpu_runtime::setup::GpuDevice;
+use mpi::datatype::PartitionMut;
+use mpi::environment::Universe;
+use mpi::traits::{Communicator, CommunicatorCollectives};
+
+pub struct Cluster(Universe);
+
+impl Cluster {
+    pub fn join() -> Self {
+        // rayon's threads compute, and only this one calls MPI.
+        Self(mpi::initialize_with_threading(mpi::Threading::Funneled).expect("MPI starts once").0)
+    }
+
+    /// Deals out a machine's GPUs to its ranks. With none, `auto` means the rank's cores.
+    pub fn own(&self, target: Target) -> Target {
+        let local_rank = self.0.world().split_shared(0).rank() as usize;
+        match target {
+            Target::Gpu | Target::Auto if let count @ 1.. = GpuDevice::count() => {
+                Target::gpu(local_rank % count)
+            }
+            Target::Auto => Target::Parallel,
+            named => named,
+        }
+    }
+
+    /// This rank's part of `0..count`.
+    pub fn share(&self, count: u64) -> Range<u64> {
+        let (rank, size) = (self.0.world().rank() as u64, self.0.world().size() as u64);
+        count * rank / size..count * (rank + 1) / size
+    }
+
+    /// Every rank's values, in the order of the ranks.
+    pub fn gather(&self, own: Vec<f64>) -> Vec<f64> {
+        let world = self.0.world();
+        let mut counts = vec![0; world.size() as usize];
+        world.all_gather_into(&(own.len() as i32), &mut counts[..]);
+        let starts: Vec<_> = counts
+            .iter()
+            .scan(0, |end, count| Some(std::mem::replace(end, *end + count)))
+            .collect();
+        let mut all = vec![0.0; counts.iter().sum::<i32>() as usize];
+        world.all_gather_varcount_into(
+            &own[..],
+            &mut PartitionMut::new(&mut all[..], counts, starts),
+        );
+        all
+    }
+
+    /// Prints the first rank's line.
+    pub fn say(&self, line: String) {
+        if self.0.world().rank() == 0 {
+            println!("{line}");
+        }
+    }
+
+    /// Ends every rank, since the others would wait for this one.
+    pub fn fail(&self, error: &dyn Error) -> ExitCode {
+        eprintln!("error in rank {}: {error}", self.0.world().rank());
+        self.0.world().abort(1)
+    }
+}
