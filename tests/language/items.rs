@@ -145,41 +145,6 @@ fn particles() -> Vec<(Particle, Aligned)> {
     edges().into_iter().zip(0..).zip(kinds).map(each).collect()
 }
 
-mod up {
-    #[gpu_runtime::device]
-    pub fn step(x: i32) -> i32 {
-        x + 1
-    }
-}
-
-mod down {
-    #[gpu_runtime::device]
-    pub fn step(x: i32) -> i32 {
-        super::up::step(x) - 11
-    }
-}
-
-#[device]
-fn float(x: i32) -> i32 {
-    x * 2
-}
-
-#[device]
-fn norm(x: i32) -> i32 {
-    x * 3
-}
-
-#[device]
-fn größe(x: i32) -> i32 {
-    x * 5
-}
-
-#[device]
-#[inline(never)]
-fn r#loop(x: i32) -> i32 {
-    700 / x
-}
-
 #[device]
 fn table() -> &'static [f32; 3] {
     &[0.1, 0.2, 0.3]
@@ -189,21 +154,6 @@ fn table() -> &'static [f32; 3] {
 fn convert<T, U, const SHIFT: usize>(x: T) -> U {
     x as U + SHIFT as U
 }
-
-/// The caller's `x` and the macro's are different variables, and `$term` keeps its grouping.
-macro_rules! hygienic {
-    ($name:ident, $x:ident, $term:expr) => {
-        #[device]
-        fn $name($x: i32) -> i32 {
-            let x = 1000;
-            'again: loop {
-                assert_eq!($term * 2, $term + $term);
-                break 'again x + $x + $term * 2;
-            }
-        }
-    };
-}
-hygienic!(from_macro, x, x + 1);
 
 subjects! {
     fn methods_and_operators(a: Vec3, b: Vec3) -> (Vec3, [f32; 3], bool) {
@@ -291,18 +241,9 @@ subjects! {
         counts[0] += (0..4).map(|_| generator.draw()).sum::<u32>();
         counts
     }
-
-    fn each_name_runs_its_own_body(x: i8) -> [i32; 7] {
-        let x = i32::from(x);
-        [float(x), norm(x), größe(x), r#loop(x), up::step(x), down::step(x), from_macro(x)]
-    }
 }
 
 pub fn calls(suite: &mut crate::support::Suite) {
-    suite.once("items::a_macro_s_fragments_keep_their_meaning", || {
-        assert_eq!(from_macro(5), 1000 + 5 + (5 + 1) * 2);
-        Ok(())
-    });
     suite.each_target("items::const_generics_and_two_lists", |_| {
         let wide: gpu_runtime::ndarray::Array1<f64> = convert::<3>::map(&[1_u8, 255][..])?;
         assert_eq!(wide.to_vec(), [4.0, 258.0]);

@@ -1,0 +1,22 @@
+//! Where Rust and C differ, and what faults say. It is small enough to run in both profiles.
+
+#![allow(confusable_idents, mixed_script_confusables, reason = "Greek names are under test")]
+
+#[path = "../compare/mod.rs"]
+mod compare;
+#[path = "../support/mod.rs"]
+mod support;
+
+mod faults;
+mod names;
+mod pitfalls;
+
+fn main() -> std::process::ExitCode {
+    let mut suite = support::Suite::default();
+    faults::register(&mut suite);
+    faults::others(&mut suite);
+    names::register(&mut suite);
+    names::others(&mut suite);
+    pitfalls::register(&mut suite);
+    suite.run()
+}
