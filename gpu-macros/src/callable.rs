@@ -153,7 +153,7 @@ impl Callable {
             #[diagnostic::on_unimplemented(message = #message, note = #note)]
             #vis trait #trait_name<#(#type_params),*> {
                 fn plain<#(#concrete),*>(#(_: #types),*) -> #result #clause;
-                fn twin<#(#concrete),*>(#(_: #types),*) -> ::core::result::Result<#result, #runtime::Fault> #clause;
+                fn twin<#(#concrete),*>(_: #runtime::lang::Lane, #(_: #types),*) -> ::core::result::Result<#result, #runtime::Fault> #clause;
             }
         }
     }
@@ -187,7 +187,7 @@ impl Callable {
                 fn plain<#(#concrete),*>(#(#patterns: #types),*) -> #result #body
 
                 #[inline(always)]
-                fn twin<#(#concrete),*>(#(#arguments: #types),*) -> ::core::result::Result<#result, __lang::Fault> {
+                fn twin<#(#concrete),*>(__caller: __lang::Lane, #(#arguments: #types),*) -> ::core::result::Result<#result, __lang::Fault> {
                     #run
                 }
             }
@@ -215,7 +215,7 @@ impl Callable {
             (false, true) => (quote!(), function.run(quote!((#(#arguments,)*)))),
             (false, false) => (
                 quote!(Self: #dispatcher,),
-                quote!(<Self as #dispatcher>::twin::<#(#consts),*>(#(#arguments),*)),
+                quote!(<Self as #dispatcher>::twin::<#(#consts),*>(__lang::Caller::lane(__caller), #(#arguments),*)),
             ),
         };
         let (bounds, context) = (quote!(#bound #(#bounds),*), in_thread::context(function.role()));
@@ -231,7 +231,7 @@ impl Callable {
                 #vis fn call_on_device<#params>(
                     _: impl ::core::ops::FnOnce(#(#types),*) -> #result,
                     #(#arguments: #types,)*
-                    _: impl #context,
+                    __caller: impl #context,
                 ) -> __lang::Call<#result, #callee> where #bounds {
                     #call.map_err(::core::convert::Into::into)
                 }

@@ -103,7 +103,8 @@ fn structure(input: &DeriveInput, fields: &Fields) -> syn::Result<Parts> {
     });
     let (name, c_name, (generics, arguments, clause)) =
         (&input.ident, names::identifier(&input.ident), input.generics.split_for_impl());
-    let (types, members) = (fields.iter().map(|field| &field.ty), fields.members());
+    let (types, members): (Vec<_>, Vec<_>) =
+        fields.iter().map(|field| &field.ty).zip(fields.members()).unzip();
     Ok(Parts {
         c_type: quote!(__lang::struct_type::<Self>(__linker, #c_name)),
         c_value: quote!(__lang::struct_value(self, __linker)),
@@ -111,6 +112,13 @@ fn structure(input: &DeriveInput, fields: &Fields) -> syn::Result<Parts> {
             #[inline(always)]
             fn scalars(__offset: usize, __visit: &mut impl ::core::ops::FnMut(usize, usize)) {
                 #(<#types as __lang::Device>::scalars(__offset + ::core::mem::offset_of!(Self, #members), __visit);)*
+            }
+
+            const COLUMNS: usize = 0_usize #(.saturating_add(<#types as __lang::Device>::COLUMNS))*;
+
+            #[inline(always)]
+            fn exchange(&mut self, __columns: &mut __lang::Columns) {
+                #(__lang::Device::exchange(&mut self.#members, __columns);)*
             }
         },
         items: quote! {
@@ -140,6 +148,7 @@ fn enumeration(input: &DeriveInput, data: &DataEnum) -> syn::Result<Parts> {
     }
     let (name, c_name) = (&input.ident, names::identifier(&input.ident));
     let variants: Vec<_> = data.variants.iter().map(|variant| &variant.ident).collect();
+    let (first, numbers): (_, Vec<_>) = (variants[0], (0..variants.len() as u64).collect());
     let labels = variants.iter().map(|variant| names::identifier(variant));
     let zero = quote_spanned! {name.span()=>
         const _: () = ::core::assert!(
@@ -156,7 +165,15 @@ fn enumeration(input: &DeriveInput, data: &DataEnum) -> syn::Result<Parts> {
         c_value: quote! {
             match self { #(Self::#variants => __lang::Enum::<Self>::c_value(__linker, Self::#variants as i128, #labels),)* }
         },
-        scalars: quote!(),
+        scalars: quote! {
+            const COLUMNS: usize = 1;
+
+            #[inline(always)]
+            fn exchange(&mut self, __columns: &mut __lang::Columns) {
+                let __number = match self { #(Self::#variants => #numbers,)* };
+                *self = match __columns.exchange(__number, 4) { #(#numbers => Self::#variants,)* _ => Self::#first };
+            }
+        },
         items: quote! {
             #zero
             #(const _: () = ::core::assert!(

@@ -205,9 +205,9 @@ impl Function {
         }
     }
 
-    /// Runs the twin that [`instance`](Self::instance) declares.
+    /// Runs the twin that [`instance`](Self::instance) declares, in the lane of `__caller`.
     pub fn run(&self, arguments: TokenStream) -> TokenStream {
         let names = self.const_names();
-        quote!(__twin::<#(#names,)* _>(__lang::Run, ::core::option::Option::Some(#arguments)))
+        quote!(__twin::<#(#names,)* _>(__lang::Caller::lane(__caller), ::core::option::Option::Some(#arguments)))
     }
 }

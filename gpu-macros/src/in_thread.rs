@@ -23,7 +23,7 @@ pub struct InThread {
 /// The bound on the last argument of `call_on_device`, which says where the call may stand.
 pub fn context(role: Role) -> TokenStream {
     match role {
-        Role::Alone => quote!(::core::marker::Sized),
+        Role::Alone => quote!(__lang::Caller),
         Role::Sync => quote!(__lang::Waiting),
         Role::Kernel => quote!(__lang::Launching),
     }

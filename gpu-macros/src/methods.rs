@@ -266,7 +266,7 @@ fn inherent(
         impl #generics #ty {
             #[doc(hidden)]
             #[inline(always)]
-            #vis fn #name<#(#own),*>(#(#params,)* _: impl ::core::marker::Sized) -> __lang::Call<#result, #callee> {
+            #vis fn #name<#(#own),*>(#(#params,)* __caller: impl __lang::Caller) -> __lang::Call<#result, #callee> {
                 #run.map_err(::core::convert::Into::into)
             }
         }
@@ -291,7 +291,7 @@ fn operator(
     };
     let output = associated_type(block, "Output");
     let op = format_ident!("{}", name.trim_end_matches("Assign"));
-    let site = quote!(_: &__lang::Site);
+    let site = quote!(__caller: &__lang::Site);
     let returning = |ty: TokenStream| quote!(-> ::core::result::Result<#ty, __lang::Fault>);
     let (value, unit, truth) =
         (returning(quote!(Self::Output)), returning(quote!(())), returning(quote!(bool)));

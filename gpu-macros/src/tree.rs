@@ -262,6 +262,7 @@ pub struct Block {
     pub holes: Vec<Range<usize>>,
 }
 
+#[allow(clippy::large_enum_variant, reason = "the large one is the common one")]
 pub enum Statement {
     Let(Box<Let>),
     Expr(Expr),

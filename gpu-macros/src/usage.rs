@@ -14,7 +14,7 @@ pub struct Usage<'a> {
 }
 
 /// Whether a type is spelled as a real or complex number, or as a type parameter that lists some.
-fn names_number(tokens: impl ToTokens) -> bool {
+pub fn names_number(tokens: impl ToTokens) -> bool {
     let text = tokens.into_token_stream().to_string();
     let word = text.split(' ').next().unwrap_or_default();
     word == "Complex"

@@ -29,7 +29,7 @@ pub enum FaultKind {
 
 /// What would have been a panic in the plain function. It is equal on every target.
 #[derive(Clone, PartialEq, Eq)]
-pub struct Fault(Box<Details>);
+pub struct Fault(Option<Box<Details>>);
 
 #[derive(Clone, PartialEq, Eq)]
 struct Details {
@@ -42,6 +42,10 @@ struct Details {
 }
 
 impl Fault {
+    /// What a twin returns in a vector lane, to be run again outside it. Making one costs nothing.
+    #[doc(hidden)]
+    pub const RETRY: Self = Self(None);
+
     pub(crate) fn new(
         kind: FaultKind,
         file: &'static str,
@@ -49,56 +53,65 @@ impl Fault {
         message: String,
         bounds: Option<(usize, usize)>,
     ) -> Self {
-        Self(Box::new(Details { kind, file, line, message, bounds, element: None }))
+        Self(Some(Box::new(Details { kind, file, line, message, bounds, element: None })))
+    }
+
+    fn details(&self) -> &Details {
+        self.0.as_deref().expect("a retry never leaves its lane")
+    }
+
+    fn details_mut(&mut self) -> &mut Details {
+        self.0.as_deref_mut().expect("a retry never leaves its lane")
     }
 
     pub(crate) fn at_element(mut self, element: usize) -> Self {
-        self.0.element = Some(element);
+        self.details_mut().element = Some(element);
         self
     }
 
     /// Blames `caller` if the fault is a composition's own.
     pub(crate) fn called_at(mut self, caller: &'static Location) -> Self {
-        if self.0.file == CALLER.file {
-            (self.0.file, self.0.line) = (caller.file(), caller.line());
+        let details = self.details_mut();
+        if details.file == CALLER.file {
+            (details.file, details.line) = (caller.file(), caller.line());
         }
         self
     }
 
     /// Why the function stopped.
     pub fn kind(&self) -> FaultKind {
-        self.0.kind
+        self.details().kind
     }
 
     /// The Rust source file, as `file!()` names it.
     pub fn file(&self) -> &str {
-        self.0.file
+        self.details().file
     }
 
     /// The line in [`file`](Self::file).
     pub fn line(&self) -> u32 {
-        self.0.line
+        self.details().line
     }
 
     /// What the panic would have said.
     pub fn message(&self) -> &str {
-        &self.0.message
+        &self.details().message
     }
 
     /// The offending index, for [`FaultKind::IndexOutOfBounds`].
     pub fn index(&self) -> Option<usize> {
-        self.0.bounds.map(|(index, _)| index)
+        self.details().bounds.map(|(index, _)| index)
     }
 
     /// The length that [`index`](Self::index) was checked against.
     pub fn length(&self) -> Option<usize> {
-        self.0.bounds.map(|(_, length)| length)
+        self.details().bounds.map(|(_, length)| length)
     }
 
     /// For `map` and its kin, the first element that faulted, counted in row-major order. For the
     /// operator of a reduction, the last of the elements that it was combining.
     pub fn element(&self) -> Option<usize> {
-        self.0.element
+        self.details().element
     }
 }
 

@@ -71,6 +71,7 @@ pub mod __private {
         pub use crate::kernel::exports::*;
     }
 
+    pub use crate::cpu::Instructions;
     pub use crate::cuda::nvrtc::{Compiled, Nvrtc};
     pub use crate::expr::operation::Vectorized;
     pub use crate::expr::term::{Node, apply};

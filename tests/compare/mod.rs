@@ -13,6 +13,7 @@ use std::collections::HashMap;
 use std::fmt::Debug;
 use std::sync::{Arc, OnceLock};
 
+use gpu_runtime::__private::Instructions;
 use gpu_runtime::lang::{Elementwise, Program};
 use gpu_runtime::{__private, DeviceType, Error, Fault, Target};
 
@@ -117,7 +118,11 @@ impl<In: DeviceType + Debug, Out: DeviceType + Debug> Subject<In, Out> {
         let (name, subject) =
             (path.split_once("::").map_or(path, |(_, name)| name), Arc::new(self));
         let [targets, on_host] = [(); 2].map(|()| Arc::clone(&subject));
-        suite.each_target(name, move |target| targets.check_target(target));
+        suite.each_target(name, move |target| match target {
+            Target::Cpu => Instructions::available()
+                .try_for_each(|it| it.force(|| targets.check_target(target))),
+            _ => targets.check_target(target),
+        });
         suite.with_host_compiler(name, move || on_host.check_host());
         suite.each_nvrtc(name, move |nvrtc| {
             Ok(nvrtc.compile(&(subject.source)(), ARCHITECTURE, false).map(drop)?)

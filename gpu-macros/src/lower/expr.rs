@@ -274,7 +274,7 @@ impl Lowerer<'_> {
                 change
             };
             let local = &mut self.locals[root.0];
-            if change > local.change && !(local.deferred && !local.mutable) {
+            if change > local.change && (local.mutable || !local.deferred) {
                 local.change = change;
             }
         }

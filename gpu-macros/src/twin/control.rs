@@ -4,7 +4,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::Lifetime;
 
-use super::{Emitter, hidden, site};
+use super::{Emitter, hidden};
 use crate::tree::{Expr, Kind, Label, Let, Source, Statement};
 
 pub(super) fn label(label: Label) -> Lifetime {
@@ -26,6 +26,7 @@ impl Emitter<'_> {
         let span = expr.span;
         match &expr.kind {
             _ if let Some(region) = self.region(expr) => region,
+            _ if let Some(pausing) = self.pausing(expr) => pausing,
             Kind::Block(block) => {
                 let statements = self.statements(block);
                 let (items, tail) =
@@ -66,7 +67,7 @@ impl Emitter<'_> {
             }
             Kind::For { label: name, source: Source::Iterator(source, at), item, body } => {
                 let (name, at, items, fault) =
-                    (label(*name), site(*at), hidden("items", span), hidden("fault", span));
+                    (label(*name), self.site(*at), hidden("items", span), hidden("fault", span));
                 let value = self.value(source);
                 let source = quote_spanned!(source.span=> __twin::IntoIter::start(#value));
                 let (variable, note, body) =
@@ -98,8 +99,9 @@ impl Emitter<'_> {
             }
             Kind::Panic(kind, message) => {
                 let (kind, site, text) =
-                    (syn::Ident::new(kind, span), site(message.site), self.message(message));
-                quote_spanned!(span=> return __Err(__lang::Site::panic(#site, __lang::FaultKind::#kind, #text)))
+                    (syn::Ident::new(kind, span), self.site(message.site), self.message(message));
+                let retry = self.unless_speculating();
+                quote_spanned!(span=> { #retry return __Err(__lang::Site::panic(#site, __lang::FaultKind::#kind, #text)) })
             }
             _ => unreachable!("`value` writes the other kinds, and refused code is not written"),
         }

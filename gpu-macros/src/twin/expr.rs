@@ -4,29 +4,9 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Path, PathArguments};
 
-use super::{Emitter, attempt, hidden, name, site, slot, unless_fault};
+use super::{Emitter, attempt, hidden, name, slot, unless_fault};
 use crate::effects::may_change;
 use crate::tree::{Call, Callee, Change, Expr, Hole, Kind, Message, Operator, Order};
-
-/// `if false { plain } else { ours }`. The plain operator never runs, but only it makes rustc give
-/// literals the types that they have in the plain function.
-pub(super) fn beside(
-    plain: TokenStream,
-    function: &str,
-    op: &Operator,
-    args: TokenStream,
-    call: Call,
-) -> TokenStream {
-    let span = crate::tokens::start(&op.token);
-    let (function, name, site) =
-        (Ident::new(function, span), Ident::new(op.name, span), site(call.site));
-    let ours = attempt(
-        call,
-        span,
-        quote_spanned!(span=> __twin::#function(__twin::op::#name, #args, #site)),
-    );
-    quote_spanned!(span=> if false { #plain } else { #ours })
-}
 
 /// A variable around an operator, where none of the user's code is. It has the user's own span, so
 /// that rustc merges its errors with the plain function's.
@@ -47,6 +27,27 @@ fn tag(hole: Hole, span: Span, value: TokenStream) -> TokenStream {
 }
 
 impl Emitter<'_> {
+    /// `if false { plain } else { ours }`. The plain operator never runs, but only it makes rustc give
+    /// literals the types that they have in the plain function.
+    pub(super) fn beside(
+        &self,
+        plain: TokenStream,
+        function: &str,
+        op: &Operator,
+        args: TokenStream,
+        call: Call,
+    ) -> TokenStream {
+        let span = crate::tokens::start(&op.token);
+        let (function, name, site) =
+            (Ident::new(function, span), Ident::new(op.name, span), self.site(call.site));
+        let ours = attempt(
+            call,
+            span,
+            quote_spanned!(span=> __twin::#function(__twin::op::#name, #args, #site)),
+        );
+        quote_spanned!(span=> if false { #plain } else { #ours })
+    }
+
     pub(super) fn tagged(&mut self, hole: Hole, expr: &Expr) -> TokenStream {
         tag(hole, expr.span, self.value(expr))
     }
@@ -76,14 +77,14 @@ impl Emitter<'_> {
             Kind::Unary(op, operand, call) => {
                 let (a, token, operand) =
                     (operand_name("operand", operand.span), &op.token, self.value(operand));
-                let result = beside(quote!(#token #a), "unary", op, quote!(#a), *call);
+                let result = self.beside(quote!(#token #a), "unary", op, quote!(#a), *call);
                 quote_spanned!(span=> match (#operand,) { (#a,) => #result })
             }
             Kind::Binary(op, left, right, call) => {
                 let (a, b, token) =
                     (operand_name("left", left.span), operand_name("right", right.span), &op.token);
                 let (left, right) = (self.value(left), self.right(op, left, right));
-                let result = beside(quote!(#a #token #b), "binary", op, quote!(#a, #b), *call);
+                let result = self.beside(quote!(#a #token #b), "binary", op, quote!(#a, #b), *call);
                 quote_spanned!(span=> match (#left, #right) { (#a, #b) => #result })
             }
             Kind::Compare(op, left, right, call) => self.compare(op, left, right, *call),
@@ -156,7 +157,7 @@ impl Emitter<'_> {
                 quote_spanned!(span=> #moves |#(#params),*| -> ::core::result::Result<#result, __lang::Fault> { #whole #body })
             }
             Kind::Call { callee, args, call } => {
-                let (args, site) = (self.values(args), site(call.site));
+                let (args, site) = (self.values(args), self.site(call.site));
                 attempt(
                     *call,
                     span,
@@ -178,7 +179,7 @@ impl Emitter<'_> {
             }
             Kind::Method { receiver, name: plain, generics, args, call } => {
                 let (receiver, args) = (self.place(receiver), self.values(args));
-                let (name, site) = (name(plain), site(call.site));
+                let (name, site) = (name(plain), self.site(call.site));
                 receiver.then(span, |receiver| {
                     attempt(
                         *call,
@@ -197,8 +198,8 @@ impl Emitter<'_> {
                 )
             }
             Kind::Print(message) => {
-                let text = self.message(message);
-                quote_spanned!(span=> __lang::print(#text))
+                let (retry, text) = (self.unless_speculating(), self.message(message));
+                quote_spanned!(span=> { #retry __lang::print(#text) })
             }
             Kind::Typed(inner, hole) => self.tagged(*hole, inner),
             _ => self.control(expr),
@@ -247,7 +248,7 @@ impl Emitter<'_> {
             self.reference(left, false)
         };
         let right = self.reference(right, false);
-        let result = beside(quote!(*#a #token *#b), "compare", op, quote!(#a, #b), call);
+        let result = self.beside(quote!(*#a #token *#b), "compare", op, quote!(#a, #b), call);
         quote_spanned!(span=> match (#left, #right) { (#a, #b) => #result })
     }
 
@@ -284,7 +285,7 @@ impl Emitter<'_> {
             Order::ScalarsOnly => (quote!(), quote_spanned!(span=> #slot.primitive();)),
         };
         let (value, place) = (self.right(op, place, value), self.reference(place, true));
-        let result = beside(quote!(*#a #token #b), "assign", op, quote!(#a, #b), call);
+        let result = self.beside(quote!(*#a #token #b), "assign", op, quote!(#a, #b), call);
         quote_spanned!(span=> { #before match (#value, #place) { (#b, #a) => #result }; #after })
     }
 }

@@ -7,16 +7,20 @@ mod control;
 mod expr;
 mod parts;
 mod pattern;
+mod pausing;
 mod place;
 mod slots;
 mod spread;
 pub mod threaded;
+
+pub use pausing::may_pause;
 
 use std::collections::BTreeSet;
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 
+use crate::threads::Role;
 use crate::tree::{Call, Callee, Function, Hole, Kind, Lambda, LocalId, Note, Site};
 
 struct Emitter<'a> {
@@ -29,6 +33,9 @@ struct Emitter<'a> {
     in_let: bool,
     slots: slots::Slots,
     parts: Option<parts::Parts<'a>>,
+    /// Whether the twin may be run in a vector lane.
+    speculates: bool,
+    pauses: pausing::Pauses,
     /// The function and the closures that are open.
     lambdas: usize,
     /// Present while a threaded twin is written.
@@ -83,7 +90,9 @@ fn unless_fault(span: Span, tokens: TokenStream, raise: TokenStream) -> TokenStr
 /// `describe` runs after the holes are filled.
 pub fn body(function: &Function, checks: &TokenStream, describe: &TokenStream) -> TokenStream {
     let (slots, parts) = (slots::Slots::new(function), parts::Parts::of(function));
-    let mut emitter = Emitter { slots, parts, ..Emitter::new(function) };
+    let speculates = function.sharing.is_none() && function.threads.role == Role::Alone;
+    let pauses = if speculates { pausing::Pauses::of(function) } else { Default::default() };
+    let mut emitter = Emitter { slots, parts, speculates, pauses, ..Emitter::new(function) };
     let params = function
         .lambda
         .params
@@ -96,7 +105,7 @@ pub fn body(function: &Function, checks: &TokenStream, describe: &TokenStream) -
     let sites =
         function.sites.iter().map(|(file, line)| quote!(__lang::Site::new(#file, #line, #checks)));
     let (notes, confirmations) = (notes(&mut function.notes.iter()), &function.checks);
-    let missing = missing_methods(function);
+    let (missing, lane) = (missing_methods(function), hidden("lane", Span::call_site()));
     quote! {
         use ::core::result::Result::{Err as __Err, Ok as __Ok};
         use __lang::twin::{self as __twin, methods::*};
@@ -107,6 +116,7 @@ pub fn body(function: &Function, checks: &TokenStream, describe: &TokenStream) -
         #missing
         if __Pass::RUN {
             let (#(#params,)*) = __args.unwrap();
+            let #lane = __lang::Pass::lane(&__pass);
             #crew
             #run
         } else {
@@ -191,9 +201,28 @@ impl<'a> Emitter<'a> {
             in_let: false,
             slots: Default::default(),
             parts: None,
+            speculates: false,
+            pauses: Default::default(),
             lambdas: 0,
             threaded: None,
         }
+    }
+
+    fn lane(&self) -> TokenStream {
+        let lane = hidden("lane", Span::call_site());
+        if self.speculates { quote!(#lane) } else { quote!(__lang::Lane::NONE) }
+    }
+
+    /// A site that also tells the callee the lane.
+    fn site(&self, at: Site) -> TokenStream {
+        let (lane, name) = (self.lane(), site_name(at));
+        if self.speculates { quote!(&__lang::Site { lane: #lane, ..#name }) } else { site(at) }
+    }
+
+    /// Comes before what a twin must not do in a lane.
+    fn unless_speculating(&self) -> Option<TokenStream> {
+        let lane = self.speculates.then(|| self.lane())?;
+        Some(quote!(if #lane.speculates() { return __Err(__lang::Fault::RETRY); }))
     }
 
     fn fresh(&mut self, span: Span) -> Ident {
@@ -218,10 +247,10 @@ impl<'a> Emitter<'a> {
         locals: impl IntoIterator<Item = LocalId>,
     ) -> TokenStream {
         let each = locals.into_iter().filter(|_| self.threaded.is_none()).filter_map(|local| {
-            let local = &self.function.locals[local.0];
+            let (keep, local) = (self.keep(local), &self.function.locals[local.0]);
             let (name, span) = (&local.name, local.name.span());
             let slot = slot(local.ty?, span);
-            Some(quote_spanned!(span=> #slot.#method(&#name);))
+            Some(quote_spanned!(span=> #slot.#method(&#name); #keep))
         });
         each.collect()
     }

@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 
-use super::{Emitter, attempt, site, slot};
+use super::{Emitter, attempt, slot};
 use crate::tree::{Expr, Kind};
 
 pub struct Place {
@@ -51,7 +51,7 @@ impl Emitter<'_> {
             }
             Kind::Index { base, index, call, mutable } => {
                 let (base, value) = (self.part(base, true, checks), self.value(index));
-                let (name, site) = (self.fresh(index.span), site(call.site));
+                let (name, site) = (self.fresh(index.span), self.site(call.site));
                 let index = quote_spanned!(index.span=> __twin::again(&#name));
                 let check = if *mutable {
                     quote_spanned!(span=> index_mut_on_device)

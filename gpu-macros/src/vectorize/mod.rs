@@ -14,6 +14,7 @@ use crate::function::silence;
 use crate::lower::types::ungrouped;
 use crate::options::{Attribute, Options};
 use crate::tokens::{self, mentions};
+use crate::twin;
 
 const MAX_PARAMS: usize = 16;
 
@@ -138,6 +139,7 @@ fn elementwise(callable: &Callable, surface: &api::Surface, options: &Options) -
     );
     let target = options.target.as_ref().map_or(quote!(None), |target| quote!(Some(#target)));
     let (run, silence) = (callable.function.run(quote!(__args)), silence());
+    let may_pause = callable.function.tree.as_ref().is_some_and(twin::may_pause);
     let wrap = (!tuple).then(|| quote!(.map(|__result| (__result,))));
     quote! {
         #silence
@@ -146,10 +148,11 @@ fn elementwise(callable: &Callable, surface: &api::Surface, options: &Options) -
                 name: #text, params: &[#(#params),*], target: ::core::option::Option::#target,
                 fastmath: #fastmath, tuple: #tuple,
             };
+            const MAY_PAUSE: bool = #may_pause;
             type Callee = #callee;
 
             #[inline(always)]
-            fn call(__args: (#(#types,)*)) -> ::core::result::Result<(#(#results,)*), __lang::Fault> {
+            fn call_in(__caller: __lang::Lane, __args: (#(#types,)*)) -> ::core::result::Result<(#(#results,)*), __lang::Fault> {
                 #run #wrap
             }
         }

@@ -1,55 +1,146 @@
-//! The only code that is generic over the function: one loop over contiguous elements.
+//! The only code that is generic over the function: loops over contiguous elements.
 
+use std::marker::PhantomData;
 use std::ops::Range;
 
+use super::Instructions;
+use super::lanes::{self, Work};
 use crate::Fault;
-use crate::lang::Elementwise;
+use crate::lang::{Elementwise, Lane};
 use crate::map::tuples::{Elements, Row};
 
-/// Evaluates these elements in order, after a pointer for each argument and then each result.
-/// Stops at a fault, and returns it with its element.
+type Outcome = Result<(), (usize, Fault)>;
+
+/// Evaluates these elements, after a pointer for each argument and then each result. Returns the
+/// first fault with its element. The results before it are written, and some after it may be.
 ///
 /// # Safety
 ///
-/// Those elements of the arguments can be read, and those of the results written.
-pub(crate) type Loop = unsafe fn(&[*mut u8], Range<usize>) -> Result<(), (usize, Fault)>;
+/// Those elements of the arguments can be read, those of the results written, and no result lies over
+/// another element's arguments.
+pub(crate) type Loop = unsafe fn(&[*mut u8], Range<usize>) -> Outcome;
 
 /// The loop of `F` for this processor.
+#[inline]
 pub(crate) fn compile<F: Elementwise<Args, Outs>, Args: Row, Outs: Elements>() -> Loop {
-    // An unoptimised build would gain nothing from a second copy.
-    #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
-    if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
-        return avx2::<F, Args, Outs>;
+    match Instructions::current() {
+        Instructions::Scalar => one_by_one::<F, Args, Outs>,
+        #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
+        Instructions::Avx512 => avx512::<F, Args, Outs>,
+        #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
+        Instructions::Avx2 => avx2::<F, Args, Outs>,
+        _ => portable::<F, Args, Outs>,
     }
-    portable::<F, Args, Outs>
 }
 
-#[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
-#[target_feature(enable = "avx2,fma")]
-unsafe fn avx2<F: Elementwise<Args, Outs>, Args: Row, Outs: Elements>(
-    pointers: &[*mut u8],
-    elements: Range<usize>,
-) -> Result<(), (usize, Fault)> {
-    // SAFETY: the contract is the same.
-    unsafe { portable::<F, Args, Outs>(pointers, elements) }
+macro_rules! copies {
+    ($($name:ident $features:literal)*) => {$(
+        #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
+        #[target_feature(enable = $features)]
+        unsafe fn $name<F: Elementwise<Args, Outs>, Args: Row, Outs: Elements>(
+            pointers: &[*mut u8],
+            elements: Range<usize>,
+        ) -> Outcome {
+            // SAFETY: the contract is the same.
+            unsafe { lanes::run(&Typed::<F, Args, Outs>::new(pointers), elements) }
+        }
+    )*};
+}
+copies! {
+    avx2 "avx2,fma,bmi1,bmi2,lzcnt,popcnt"
+    avx512 "avx2,fma,bmi1,bmi2,lzcnt,popcnt,avx512f,avx512bw,avx512cd,avx512dq,avx512vl"
 }
 
-#[inline(always)]
 unsafe fn portable<F: Elementwise<Args, Outs>, Args: Row, Outs: Elements>(
     pointers: &[*mut u8],
     elements: Range<usize>,
-) -> Result<(), (usize, Fault)> {
-    let (arguments, rest) = Args::pointers(pointers);
-    let (results, _) = Outs::pointers(rest);
-    let mut i = elements.start;
-    while i < elements.end {
-        // SAFETY: `i` is one of the elements that the caller vouches for.
-        match F::call(unsafe { Args::read(arguments, i) }) {
-            // SAFETY: as above.
-            Ok(values) => unsafe { values.write(results, i) },
-            Err(fault) => return Err((i, fault)),
+) -> Outcome {
+    let work = Typed::<F, Args, Outs>::new(pointers);
+    // SAFETY: the contract is the same.
+    unsafe {
+        cfg_select! {
+            debug_assertions => { lanes::run_unoptimised(&work, elements) }
+            _ => { lanes::run(&work, elements) }
         }
-        i += 1;
+    }
+}
+
+#[inline(never)]
+unsafe fn one_by_one<F: Elementwise<Args, Outs>, Args: Row, Outs: Elements>(
+    pointers: &[*mut u8],
+    elements: Range<usize>,
+) -> Outcome {
+    #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
+    if Instructions::best() >= Instructions::Avx2 {
+        // Without the instruction, each `mul_add` of the maths library is a call.
+        #[target_feature(enable = "fma")]
+        unsafe fn fused<F: Elementwise<Args, Outs>, Args: Row, Outs: Elements>(
+            pointers: &[*mut u8],
+            elements: Range<usize>,
+        ) -> Outcome {
+            // SAFETY: the contract is the same.
+            unsafe { scalar::<F, Args, Outs>(pointers, elements) }
+        }
+        // SAFETY: the contract is the same, and the processor has FMA.
+        return unsafe { fused::<F, Args, Outs>(pointers, elements) };
+    }
+    // SAFETY: the contract is the same.
+    unsafe { scalar::<F, Args, Outs>(pointers, elements) }
+}
+
+#[inline(always)]
+unsafe fn scalar<F: Elementwise<Args, Outs>, Args: Row, Outs: Elements>(
+    pointers: &[*mut u8],
+    elements: Range<usize>,
+) -> Outcome {
+    let work = Typed::<F, Args, Outs>::new(pointers);
+    let mut element = elements.start;
+    while element < elements.end {
+        // SAFETY: it is one of the elements that the caller vouches for.
+        if let Err(fault) = unsafe { work.evaluate(Lane::NONE, element, true) } {
+            return Err((element, fault));
+        }
+        element += 1;
     }
     Ok(())
+}
+
+struct Typed<'a, F, Args: Row, Outs: Row> {
+    untyped: &'a [*mut u8],
+    arguments: Args::Pointers,
+    results: Outs::Pointers,
+    function: PhantomData<fn() -> F>,
+}
+
+impl<'a, F: Elementwise<Args, Outs>, Args: Row, Outs: Elements> Typed<'a, F, Args, Outs> {
+    #[inline(always)]
+    fn new(untyped: &'a [*mut u8]) -> Self {
+        let (arguments, rest) = Args::pointers(untyped);
+        Self { untyped, arguments, results: Outs::pointers(rest).0, function: PhantomData }
+    }
+}
+
+impl<F: Elementwise<Args, Outs>, Args: Row, Outs: Elements> Work for Typed<'_, F, Args, Outs> {
+    #[inline(always)]
+    fn may_pause(&self) -> bool {
+        F::MAY_PAUSE
+    }
+
+    #[inline(always)]
+    unsafe fn evaluate(&self, lane: Lane, element: usize, writes: bool) -> Result<(), Fault> {
+        // SAFETY: the caller vouches for the element.
+        match F::call_in(lane, unsafe { Args::read(self.arguments, element) }) {
+            // SAFETY: as above.
+            Ok(values) if writes => unsafe { values.write(self.results, element) },
+            Ok(_) => {}
+            Err(fault) => return Err(fault),
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    unsafe fn retry(&self, element: usize) -> Outcome {
+        // SAFETY: the caller vouches for the element.
+        unsafe { one_by_one::<F, Args, Outs>(self.untyped, element..element + 1) }
+    }
 }

@@ -5,9 +5,12 @@
 //! serves every layout, scalars and ranges included.
 
 mod inner_loop;
+mod instructions;
+mod lanes;
 pub(crate) mod pieces;
 mod reduce;
 mod scan;
+mod short;
 mod strided;
 mod tiling;
 mod worker;
@@ -15,6 +18,7 @@ mod worker;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 pub(crate) use inner_loop::{Loop, compile};
+pub use instructions::Instructions;
 pub(crate) use reduce::reduce;
 pub(crate) use scan::scan;
 
@@ -44,12 +48,17 @@ pub(crate) unsafe fn run(job: &Job, threads: Threads) -> Result<(), Error> {
     if job.is_empty() {
         return Ok(());
     }
-    let plan = job.plan(Positions::Exact);
-    let worth = plan.len().saturating_mul(job.body.cost()) / WORK_PER_THREAD;
+    let len: usize = job.shape.iter().product();
+    let worth = len.saturating_mul(job.body.cost()) / WORK_PER_THREAD;
     let threads = match threads {
         Threads::Pool if worth > 1 => worth.min(rayon::current_num_threads()),
         _ => 1,
     };
+    // SAFETY: the contract is the same.
+    if let Some(outcome) = (threads == 1).then(|| unsafe { short::run(job, len) }).flatten() {
+        return Ok(outcome?);
+    }
+    let plan = job.plan(Positions::Exact);
     let shares = if threads == 1 { 1 } else { threads * SHARES_PER_THREAD };
     let tiling = Tiling::new(job, plan, shares);
     let lowest = LowestFault::new();

@@ -1,6 +1,7 @@
 //! Cuts a plan's last two axes into tiles.
 
 use crate::job::Job;
+use crate::lang::lane::LANES;
 use crate::plan::Plan;
 
 /// The bytes of all operands in one tile, which should stay in the first-level cache.
@@ -33,6 +34,8 @@ impl Tiling {
     pub(super) fn new(job: &Job, mut plan: Plan, min_tiles: usize) -> Self {
         let bytes: usize = job.operands().map(|operand| operand.element.size()).sum();
         let area = (TILE_BYTES / bytes).min(plan.len() / min_tiles).max(1);
+        // A block of lanes costs as much when it is not full.
+        let area = if area < plan.len() && area > LANES { area / LANES * LANES } else { area };
         let mut widest = area;
         if let Some(axis) = (0..plan.position()).find_map(|it| plan.closer_axis(it, 2)) {
             widest = area.div_ceil(TRANSPOSED_ROWS.min(plan.shape()[axis]));

@@ -7,7 +7,7 @@ use std::panic::Location;
 use super::operation::Operation;
 use crate::job::Body;
 use crate::lang::compose::{Composed, Composer, Composition};
-use crate::lang::{Elementwise, Info, Linker, Program, TypeList};
+use crate::lang::{Elementwise, Info, Lane, Linker, Program, TypeList};
 use crate::map::tuples::Row;
 use crate::{DeviceType, Error, Fault, cpu};
 
@@ -24,9 +24,11 @@ pub trait Formula: Sized + 'static {
     const LEAVES: usize;
     /// Whether the result is the one parameter.
     const IS_LEAF: bool = false;
+    /// Whether it may reach a loop that pauses.
+    const MAY_PAUSE: bool = false;
 
     /// Evaluates it on the CPU.
-    fn call(args: Self::Args) -> Result<Self::Output, Fault>;
+    fn call(lane: Lane, args: Self::Args) -> Result<Self::Output, Fault>;
 
     /// Writes the statements that evaluate it, and returns the variable that holds the result.
     fn write(composer: &mut Composer, parameters: &mut Parameters) -> String;
@@ -55,7 +57,7 @@ impl<T: DeviceType> Formula for Leaf<T> {
     const IS_LEAF: bool = true;
 
     #[inline(always)]
-    fn call((value,): (T,)) -> Result<T, Fault> {
+    fn call(_: Lane, (value,): (T,)) -> Result<T, Fault> {
         Ok(value)
     }
 
@@ -110,10 +112,11 @@ macro_rules! arity {
             type Args = Nested<($($F::Args,)*)>;
             type Output = Op::Output;
             const LEAVES: usize = 0 $(+ $F::LEAVES)*;
+            const MAY_PAUSE: bool = Op::MAY_PAUSE $(|| $F::MAY_PAUSE)*;
 
             #[inline(always)]
-            fn call(Nested(args): Self::Args) -> Result<Op::Output, Fault> {
-                Op::call(($($F::call(args.$i)?,)*))
+            fn call(lane: Lane, Nested(args): Self::Args) -> Result<Op::Output, Fault> {
+                Op::call_in(lane, ($($F::call(lane, args.$i)?,)*))
             }
 
             fn write(composer: &mut Composer, parameters: &mut Parameters) -> String {
@@ -140,10 +143,11 @@ where
     type Args = Nested<(C::Args, Yes::Args, No::Args)>;
     type Output = Yes::Output;
     const LEAVES: usize = C::LEAVES + Yes::LEAVES + No::LEAVES;
+    const MAY_PAUSE: bool = C::MAY_PAUSE || Yes::MAY_PAUSE || No::MAY_PAUSE;
 
     #[inline(always)]
-    fn call(Nested((condition, yes, no)): Self::Args) -> Result<Yes::Output, Fault> {
-        if C::call(condition)? { Yes::call(yes) } else { No::call(no) }
+    fn call(lane: Lane, Nested((condition, yes, no)): Self::Args) -> Result<Yes::Output, Fault> {
+        if C::call(lane, condition)? { Yes::call(lane, yes) } else { No::call(lane, no) }
     }
 
     fn write(composer: &mut Composer, parameters: &mut Parameters) -> String {
@@ -166,11 +170,12 @@ pub struct Fused<F>(PhantomData<F>);
 impl<F: Formula> Elementwise<F::Args, (F::Output,)> for Fused<F> {
     const INFO: Info =
         Info { name: Self::NAME, params: &[], target: None, fastmath: false, tuple: false };
+    const MAY_PAUSE: bool = F::MAY_PAUSE;
     type Callee = Composed<Self>;
 
     #[inline(always)]
-    fn call(args: F::Args) -> Result<(F::Output,), Fault> {
-        F::call(args).map(|value| (value,))
+    fn call_in(lane: Lane, args: F::Args) -> Result<(F::Output,), Fault> {
+        F::call(lane, args).map(|value| (value,))
     }
 }
 

@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 use super::numbers::{Cast, Ordered};
 use crate::lang::compose::{CALLER, Composer};
 use crate::lang::twin::{self, Binary, Compare, Unary, op};
-use crate::lang::{Call, Callee, Elementwise, Raised, Site};
+use crate::lang::{Call, Callee, Elementwise, Lane, Raised, Site};
 use crate::{DeviceType, Fault};
 
 /// A function of the tuple `Args`, on the CPU and in C.
@@ -20,9 +20,17 @@ pub trait Operation<Args>: 'static {
     type Output: DeviceType;
     /// The `fastmath` option of a `#[vectorize]` function.
     const FASTMATH: bool = false;
+    /// Whether it may reach a loop that pauses.
+    const MAY_PAUSE: bool = false;
 
     /// Evaluates it on the CPU.
     fn call(args: Args) -> Result<Self::Output, Fault>;
+
+    /// The same in a vector lane. An operation that can fault or calls a twin passes the lane on.
+    #[inline(always)]
+    fn call_in(_: Lane, args: Args) -> Result<Self::Output, Fault> {
+        Self::call(args)
+    }
 
     /// A C expression that applies it to these variables.
     fn write(composer: &mut Composer, arguments: &[String]) -> String;
@@ -58,10 +66,16 @@ where
 {
     type Output = R;
     const FASTMATH: bool = F::INFO.fastmath;
+    const MAY_PAUSE: bool = F::MAY_PAUSE;
 
     #[inline(always)]
     fn call(args: Args) -> Result<R, Fault> {
-        F::call(args).map(Returned::returned)
+        Self::call_in(Lane::NONE, args)
+    }
+
+    #[inline(always)]
+    fn call_in(lane: Lane, args: Args) -> Result<R, Fault> {
+        F::call_in(lane, args).map(Returned::returned)
     }
 
     fn write(composer: &mut Composer, arguments: &[String]) -> String {
@@ -93,8 +107,13 @@ macro_rules! twinned {
             type Output = $out;
 
             #[inline(always)]
-            fn call(($($arg,)*): ($($t,)*)) -> Result<$out, $crate::Fault> {
-                let $at = $crate::expr::operation::AT;
+            fn call(args: ($($t,)*)) -> Result<$out, $crate::Fault> {
+                <Self as $crate::expr::operation::Operation<_>>::call_in($crate::lang::Lane::NONE, args)
+            }
+
+            #[inline(always)]
+            fn call_in(lane: $crate::lang::Lane, ($($arg,)*): ($($t,)*)) -> Result<$out, $crate::Fault> {
+                let $at = &$crate::lang::Site { lane, ..*$crate::expr::operation::AT };
                 $crate::expr::operation::outcome($call)
             }
 

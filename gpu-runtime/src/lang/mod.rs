@@ -32,6 +32,7 @@ mod callee;
 pub mod compose;
 mod constant;
 mod headers;
+pub mod lane;
 mod layout;
 mod linker;
 mod pass;
@@ -48,6 +49,7 @@ mod types;
 
 pub use callee::{Annotated, Body, ByReference, Call, Callee, Primitive, Raised, Spelling};
 pub use constant::Constant;
+pub use lane::{Caller, Columns, Lane};
 pub use layout::{Enum, Field, Lacking, Struct, Traits, is_stored_as, struct_type, struct_value};
 pub use linker::{Definition, LinkError, Linker};
 pub use pass::{Depth, Describe, Pass, Run, Top};

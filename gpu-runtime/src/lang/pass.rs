@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 use super::linker::Hole;
 use super::twin::Comparable;
-use super::{Callee, Constant, Definition, Device, Linker, Shown, Slot};
+use super::{Callee, Constant, Definition, Device, Lane, Linker, Shown, Slot};
 use crate::{Fault, FaultKind};
 
 /// Receives a function's holes, by number, and then its template.
@@ -20,6 +20,11 @@ pub trait Pass: Sized {
     #[inline(always)]
     fn item(&self) -> Option<&super::spread::Item<'_>> {
         None
+    }
+
+    #[inline(always)]
+    fn lane(&self) -> Lane {
+        Lane::NONE
     }
 
     fn ty<T: Device>(&mut self, hole: usize, slot: Slot<T>) {}

@@ -1,6 +1,7 @@
 //! An annotated function as a back end sees it.
 
 use std::any::{TypeId, type_name};
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::panic::Location;
 use std::sync::{LazyLock, PoisonError, RwLock};
@@ -9,7 +10,7 @@ use super::callee::{Form, Spelling};
 use super::compose::CALLER;
 use super::report::{self, Origin, PRINTING_REPORT_BYTES, REPORT_BYTES};
 use super::threading::Threading;
-use super::{Callee, LinkError, Linker, Top, headers};
+use super::{Callee, Lane, LinkError, Linker, Top, headers};
 use crate::{DeviceType, Fault};
 
 /// What `#[vectorize]` says about a function.
@@ -30,10 +31,17 @@ pub struct Info {
 )]
 pub trait Elementwise<Args, Outs>: 'static {
     const INFO: Info;
+    /// Whether the twin may reach a loop that [pauses](super::lane).
+    const MAY_PAUSE: bool;
     type Callee: Callee;
 
     /// The CPU twin.
-    fn call(args: Args) -> Result<Outs, Fault>;
+    fn call_in(lane: Lane, args: Args) -> Result<Outs, Fault>;
+
+    #[inline(always)]
+    fn call(args: Args) -> Result<Outs, Fault> {
+        Self::call_in(Lane::NONE, args)
+    }
 }
 
 /// A tuple of element types.
@@ -112,7 +120,13 @@ impl Program {
         params: fn(&mut Linker) -> Vec<String>,
         results: fn(&mut Linker) -> Vec<String>,
     ) -> Linked {
+        // The lock and the hash would be much of a short call's time.
+        thread_local!(static LAST: Cell<Option<(TypeId, &'static Program)>> = const { Cell::new(None) });
+        if let Some((_, program)) = LAST.get().filter(|last| last.0 == id) {
+            return Ok(program);
+        }
         if let Some(linked) = PROGRAMS.read().unwrap_or_else(PoisonError::into_inner).get(&id) {
+            LAST.set(linked.as_ref().ok().map(|&program| (id, program)));
             return linked.clone();
         }
         let mut linker = Linker::new(fastmath);

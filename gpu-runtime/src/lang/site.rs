@@ -1,5 +1,6 @@
 //! Where and why the language's own checks fail.
 
+use super::Lane;
 use crate::{Fault, FaultKind};
 
 /// A line of annotated code.
@@ -9,15 +10,17 @@ pub struct Site {
     pub line: u32,
     /// Whether integer overflow is a fault there.
     pub checks: bool,
+    /// Where the twin that passes this site runs.
+    pub lane: Lane,
 }
 
 impl Site {
     pub const fn new(file: &'static str, line: u32, checks: bool) -> Self {
-        Self { file, line, checks }
+        Self { file, line, checks, lane: Lane::NONE }
     }
 
     /// The fault of `panic!`, `assert!` and their kin.
-    #[cold]
+    #[inline(always)]
     pub fn panic(&self, kind: FaultKind, message: String) -> Fault {
         Fault::new(kind, self.file, self.line, message, None)
     }
@@ -29,7 +32,10 @@ impl Site {
 
     #[inline(always)]
     pub(super) fn expect<T>(&self, value: Option<T>, reason: Reason) -> Result<T, Fault> {
-        value.ok_or_else(|| self.fault(reason))
+        match value {
+            Some(value) => Ok(value),
+            None => Err(self.fault(reason)),
+        }
     }
 
     #[inline(always)]
@@ -50,18 +56,31 @@ impl Site {
         self.require(holds, Reason::Block)
     }
 
-    #[cold]
+    #[inline(always)]
     pub(super) fn fault(&self, reason: Reason) -> Fault {
         self.bounds(reason, 0, 0)
     }
 
-    #[cold]
+    #[inline(always)]
     pub(super) fn bounds(&self, reason: Reason, index: usize, length: usize) -> Fault {
-        let (kind, text) = reason.describe();
+        std::hint::cold_path();
+        // The site's address must not escape, or its lane would never become a constant.
+        if self.lane.speculates() {
+            Fault::RETRY
+        } else {
+            reason.fault(self.file, self.line, index, length)
+        }
+    }
+}
+
+impl Reason {
+    #[cold]
+    fn fault(self, file: &'static str, line: u32, index: usize, length: usize) -> Fault {
+        let (kind, text) = self.describe();
         let message =
             text.replace("{index}", &index.to_string()).replace("{length}", &length.to_string());
         let bounds = (kind == FaultKind::IndexOutOfBounds).then_some((index, length));
-        Fault::new(kind, self.file, self.line, message, bounds)
+        Fault::new(kind, file, line, message, bounds)
     }
 }
 

@@ -5,7 +5,7 @@ use std::any::type_name;
 use std::marker::PhantomData;
 
 use super::callee::{Form, Spelling};
-use super::{Callee, Depth, Linker};
+use super::{Callee, Caller, Depth, Lane, Linker};
 
 /// What linking found out about a kernel.
 #[derive(Clone, Default)]
@@ -55,7 +55,17 @@ impl<D: Depth> Depth for InKernel<D> {
 }
 
 /// What the call of a helper passes last where threads may not wait for each other.
-pub struct Alone;
+pub struct Alone(pub Lane);
+
+impl Caller for Alone {
+    #[inline(always)]
+    fn lane(self) -> Lane {
+        self.0
+    }
+}
+
+impl Caller for MayWait {}
+impl<const KERNEL: bool> Caller for Declares<KERNEL> {}
 
 /// The same where they may.
 pub struct MayWait;
@@ -67,7 +77,7 @@ pub struct Declares<const KERNEL: bool>;
     message = "this function makes threads wait for each other, which they cannot do here",
     label = "only a `#[kernel]` or a `#[device(sync)]` function may call it, outside closures"
 )]
-pub trait Waiting {}
+pub trait Waiting: Caller {}
 #[diagnostic::do_not_recommend]
 impl Waiting for MayWait {}
 #[diagnostic::do_not_recommend]
@@ -93,4 +103,4 @@ impl DeclaringInKernel for Declares<true> {}
     message = "annotated code cannot call a `#[kernel]`",
     label = "move the common code into a `#[device]` or a `#[device(sync)]` function"
 )]
-pub trait Launching {}
+pub trait Launching: Caller {}

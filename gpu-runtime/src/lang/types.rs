@@ -7,7 +7,8 @@ use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToIncl
 use ndarray::{ArrayView, ArrayViewMut, Dim, Dimension};
 use num_complex::Complex;
 
-use super::{Field, Linker, Shown, layout};
+use super::lane::Saved;
+use super::{Columns, Field, Linker, Shown, layout};
 
 /// A type that annotated code may compute with.
 #[diagnostic::on_unimplemented(
@@ -25,7 +26,17 @@ pub trait Device: Sized {
     /// Whether it may hold a reference.
     const BORROWS: bool = !Self::STORABLE;
 
+    /// How many columns it takes in a [paused](super::lane) loop, if it can be saved at all.
+    const COLUMNS: usize = usize::MAX;
+
+    /// Whether anything can be changed through it.
+    const WRITES: bool = false;
+
     fn c_type(linker: &mut Linker) -> String;
+
+    /// Saves or restores it.
+    #[inline(always)]
+    fn exchange(&mut self, _: &mut Columns) {}
 
     /// Gives the offset and size of each number, `bool` and enum in a storable type.
     #[inline(always)]
@@ -46,11 +57,23 @@ pub trait Device: Sized {
 )]
 pub trait Local {
     type Static: Device;
+    const COLUMNS: usize = usize::MAX;
+    const WRITES: bool = true;
+
+    #[inline(always)]
+    fn exchange(&mut self, _: &mut Columns) {}
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Device> Local for T {
     type Static = T::Static;
+    const COLUMNS: usize = <T as Device>::COLUMNS;
+    const WRITES: bool = <T as Device>::WRITES;
+
+    #[inline(always)]
+    fn exchange(&mut self, columns: &mut Columns) {
+        Device::exchange(self, columns);
+    }
 }
 
 /// Stands for a type that C cannot name either.
@@ -84,6 +107,13 @@ macro_rules! scalars {
                 (*self).into()
             }
 
+            const COLUMNS: usize = 1 $(* $parts)?;
+
+            #[inline(always)]
+            fn exchange(&mut self, columns: &mut Columns) {
+                *self = Saved::exchange(*self, columns);
+            }
+
             $(#[inline(always)]
             fn scalars(offset: usize, visit: &mut impl FnMut(usize, usize)) {
                 let size = size_of::<Self>() / $parts;
@@ -99,10 +129,11 @@ scalars!(Complex<f32> => "rs::Complex<f32>"; 2, Complex<f64> => "rs::Complex<f64
 scalars!(half::f16 => "rs::f16");
 
 macro_rules! wrappers {
-    ($($t:ty, $erased:ty => $name:literal $(, |$this:ident| $shown:expr)?;)*) => {$(
+    ($($t:ty, $erased:ty => $name:literal $(, |$this:ident| $shown:expr)? $(=> {$($items:tt)*})?;)*) => {$(
         impl<T: Device> Device for $t {
             type Static = $erased;
             const BORROWS: bool = T::BORROWS || matches!($name.as_bytes(), b"Ref" | b"Slice");
+            $($($items)*)?
 
             fn c_type(linker: &mut Linker) -> String {
                 format!("rs::{}<{}>", $name, T::c_type(linker))
@@ -117,10 +148,24 @@ macro_rules! wrappers {
 }
 wrappers! {
     &T, &'static T::Static => "Ref", |this| T::shown(this);
-    &mut T, &'static T::Static => "Ref", |this| T::shown(this);
+    &mut T, &'static T::Static => "Ref", |this| T::shown(this) => { const WRITES: bool = true; };
     &[T], &'static [T::Static] => "Slice";
-    &mut [T], &'static [T::Static] => "Slice";
-    Option<T>, Option<T::Static> => "Option";
+    &mut [T], &'static [T::Static] => "Slice" => { const WRITES: bool = true; };
+    Option<T>, Option<T::Static> => "Option" => {
+        const WRITES: bool = <T as Device>::WRITES;
+        const COLUMNS: usize = if T::STORABLE { <T as Device>::COLUMNS.saturating_add(1) } else { usize::MAX };
+
+        #[inline(always)]
+        fn exchange(&mut self, columns: &mut Columns) {
+            if T::STORABLE {
+                let is_some = Saved::exchange(self.is_some(), columns);
+                // SAFETY: a storable type is valid when zeroed.
+                let mut value = self.take().unwrap_or(unsafe { std::mem::zeroed() });
+                Device::exchange(&mut value, columns);
+                *self = is_some.then_some(value);
+            }
+        }
+    };
     Range<T>, Range<T::Static> => "Range";
     RangeInclusive<T>, RangeInclusive<T::Static> => "RangeInclusive";
     RangeFrom<T>, RangeFrom<T::Static> => "RangeFrom";
@@ -131,6 +176,15 @@ wrappers! {
 impl<T: Device, const N: usize> Device for [T; N] {
     type Static = [T::Static; N];
     const STORABLE: bool = T::STORABLE && N > 0;
+    const COLUMNS: usize = <T as Device>::COLUMNS.saturating_mul(N);
+    const WRITES: bool = <T as Device>::WRITES;
+
+    #[inline(always)]
+    fn exchange(&mut self, columns: &mut Columns) {
+        for item in self {
+            Device::exchange(item, columns);
+        }
+    }
 
     fn c_type(linker: &mut Linker) -> String {
         format!("rs::Array<{}, {N}>", T::c_type(linker))
@@ -143,12 +197,13 @@ impl<T: Device, const N: usize> Device for [T; N] {
 }
 
 macro_rules! views {
-    ($($view:ident)*) => {$(
+    ($($view:ident $writes:literal)*) => {$(
         impl<T: Device, const N: usize> Device for $view<'_, T, Dim<[usize; N]>>
         where
             Dim<[usize; N]>: Dimension,
         {
             type Static = ArrayView<'static, T::Static, Dim<[usize; N]>>;
+            const WRITES: bool = $writes;
 
             fn c_type(linker: &mut Linker) -> String {
                 format!("rs::View<{}, {N}>", T::c_type(linker))
@@ -156,7 +211,7 @@ macro_rules! views {
         }
     )*};
 }
-views!(ArrayView ArrayViewMut);
+views!(ArrayView false ArrayViewMut true);
 
 macro_rules! tuple {
     ($($T:ident $index:tt)+) => {
@@ -164,6 +219,13 @@ macro_rules! tuple {
             type Static = ($($T::Static,)+);
             const STORABLE: bool = $($T::STORABLE)&&+;
             const BORROWS: bool = $($T::BORROWS)||+;
+            const COLUMNS: usize = 0_usize $(.saturating_add(<$T as Device>::COLUMNS))+;
+            const WRITES: bool = $(<$T as Device>::WRITES)||+;
+
+            #[inline(always)]
+            fn exchange(&mut self, columns: &mut Columns) {
+                $(Device::exchange(&mut self.$index, columns);)+
+            }
 
             #[inline(always)]
             fn scalars(offset: usize, visit: &mut impl FnMut(usize, usize)) {

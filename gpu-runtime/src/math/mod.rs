@@ -40,3 +40,7 @@ pub use log::{ln_1p_f32, ln_1p_f64, ln_f32, ln_f64, log2_f32, log2_f64, log10_f3
 pub use power::{powf_f32, powf_f64, powi_f32, powi_f64};
 pub use root::{cbrt_f32, cbrt_f64, hypot_f32, hypot_f64};
 pub use trig::{cos_f32, cos_f64, sin_f32, sin_f64, tan_f32, tan_f64};
+pub use trig::{
+    cos_moderate_f32, cos_moderate_f64, is_huge_angle_f32, is_huge_angle_f64, sin_moderate_f32,
+    sin_moderate_f64, tan_moderate_f32, tan_moderate_f64,
+};

@@ -10,6 +10,7 @@ use super::job::Operator;
 use crate::expr::formula::{Apply, Binary, Formula, Leaf, inner_loop, write_function};
 use crate::expr::operation::Operation;
 use crate::job::Body;
+use crate::lang::Lane;
 use crate::lang::compose::{Composed, Composer, Composition};
 use crate::lang::{Linker, Program, TypeList};
 use crate::operand::Read;
@@ -118,6 +119,11 @@ impl<T: DeviceType, Op: Combines<T>> Operation<([T; 2],)> for Paired<Op> {
         Op::call((left, right))
     }
 
+    #[inline(always)]
+    fn call_in(lane: Lane, ([left, right],): ([T; 2],)) -> Result<T, Fault> {
+        Op::call_in(lane, (left, right))
+    }
+
     fn write(composer: &mut Composer, arguments: &[String]) -> String {
         Op::write(composer, &[0, 1].map(|it| format!("{}.items[{it}]", arguments[0])))
     }
@@ -132,6 +138,11 @@ impl<A, B, Op: Operation<(B, A)>> Operation<(A, B)> for Swapped<Op> {
     #[inline(always)]
     fn call((a, b): (A, B)) -> Result<Op::Output, Fault> {
         Op::call((b, a))
+    }
+
+    #[inline(always)]
+    fn call_in(lane: Lane, (a, b): (A, B)) -> Result<Op::Output, Fault> {
+        Op::call_in(lane, (b, a))
     }
 
     fn write(composer: &mut Composer, arguments: &[String]) -> String {

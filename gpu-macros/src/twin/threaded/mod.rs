@@ -159,7 +159,10 @@ impl Emitter<'_> {
         match threads.declarations.iter().any(|it| it.hole.0 == call.hole.0) {
             true => quote_spanned!(span=> __lang::Declares::<#kernel>),
             false if self.may_wait() => quote_spanned!(span=> __lang::MayWait),
-            false => quote_spanned!(span=> __lang::Alone),
+            false => {
+                let lane = self.lane();
+                quote_spanned!(span=> __lang::Alone(#lane))
+            }
         }
     }
 

@@ -5,7 +5,7 @@ use quote::{ToTokens, quote, quote_spanned};
 
 use super::roots::{Root, binds_reference};
 use crate::tree::{Call, Callee, Expr, Kind, Operator, Order, Pattern};
-use crate::twin::expr::{beside, operand_name};
+use crate::twin::expr::operand_name;
 use crate::twin::place::Place;
 use crate::twin::{Emitter, hidden, site, slot, unless_fault};
 
@@ -120,7 +120,7 @@ impl Emitter<'_> {
             quote_spanned!(span=> if #slot.overloaded() { let _ = #pointer; })
         });
         let (value, pointer, at) = (self.value(value), self.pointer(place), self.access(span));
-        let change = beside(quote!(*#a #token #b), "assign", op, quote!(#a, #b), call);
+        let change = self.beside(quote!(*#a #token #b), "assign", op, quote!(#a, #b), call);
         let update =
             checked(span, quote_spanned!(span=> #pointer.update(#slot, #at, |#a| __Ok(#change))));
         quote_spanned!(span=> { #before match (#value,) { (#b,) => #update }; })

@@ -4,8 +4,9 @@ use std::mem;
 
 use super::iter::Iter;
 use super::option::Done;
+use crate::lang::lane::Saved;
 use crate::lang::types::Unnamed;
-use crate::lang::{Local, Site};
+use crate::lang::{Columns, Local, Site};
 
 pub struct Rev<I>(pub(super) I);
 pub struct Copied<I>(pub(super) I);
@@ -51,8 +52,22 @@ macro_rules! locals {
 locals!(Rev<I> Copied<I> Map<I, F> Filter<I, F> Zip<A, B> TakeWhile<I, F>);
 locals!(Enumerate<I> Take<I> Skip<I> StepBy<I>);
 
+/// Lets a loop over an adaptor pause, given its inner iterator and its counters.
+macro_rules! saved {
+    ($inner:tt $(, $counter:ident)*) => {
+        const COLUMNS: usize = I::COLUMNS.saturating_add(<[&str]>::len(&[$(stringify!($counter)),*]));
+
+        #[inline(always)]
+        fn exchange(&mut self, columns: &mut Columns) {
+            self.$inner.exchange(columns);
+            $(self.$counter = Saved::exchange(self.$counter, columns);)*
+        }
+    };
+}
+
 impl<I: Iter> Iter for Rev<I> {
     type Item = I::Item;
+    saved!(0);
 
     #[inline(always)]
     fn next<const BACK: bool>(&mut self, at: &Site) -> Done<Option<I::Item>> {
@@ -145,6 +160,7 @@ impl<I: Iter, F: FnMut(&I::Item) -> Done<bool>> Iter for TakeWhile<I, F> {
 
 impl<I: Iter> Iter for Enumerate<I> {
     type Item = (usize, I::Item);
+    saved!(inner, count);
     const INDEXED: bool = I::INDEXED;
 
     #[inline(always)]
@@ -193,6 +209,7 @@ impl<A: Iter, B: Iter> Iter for Zip<A, B> {
 
 impl<I: Iter> Iter for Take<I> {
     type Item = I::Item;
+    saved!(inner, count);
 
     #[inline(always)]
     fn next<const BACK: bool>(&mut self, at: &Site) -> Done<Option<I::Item>> {
@@ -234,6 +251,7 @@ impl<I: Iter> Iter for Skip<I> {
 
 impl<I: Iter> Iter for StepBy<I> {
     type Item = I::Item;
+    saved!(inner, gap);
 
     #[inline(always)]
     fn next<const BACK: bool>(&mut self, at: &Site) -> Done<Option<I::Item>> {

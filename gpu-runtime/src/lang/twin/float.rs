@@ -66,6 +66,30 @@ impl<Single, Double: Body<()> + 'static> Pick<Single, Double> for f64 {
     type Callee = Annotated<Double, ()>;
 }
 
+/// A library function in a vector lane, where a huge angle makes the element run again. A NaN is
+/// common enough to stay.
+macro_rules! speculate {
+    (sin_f32($x:expr)) => { speculate!($x, is_huge_angle_f32, sin_moderate_f32) };
+    (sin_f64($x:expr)) => { speculate!($x, is_huge_angle_f64, sin_moderate_f64) };
+    (cos_f32($x:expr)) => { speculate!($x, is_huge_angle_f32, cos_moderate_f32) };
+    (cos_f64($x:expr)) => { speculate!($x, is_huge_angle_f64, cos_moderate_f64) };
+    (tan_f32($x:expr)) => { speculate!($x, is_huge_angle_f32, tan_moderate_f32) };
+    (tan_f64($x:expr)) => { speculate!($x, is_huge_angle_f64, tan_moderate_f64) };
+    ($function:ident($($arg:expr),*)) => { Ok(math::$function($($arg),*)) };
+    ($x:expr, $is_huge:ident, $moderate:ident) => {
+        match () {
+            () if math::$is_huge($x) & !$x.is_nan() => {
+                std::hint::cold_path();
+                Err(crate::Fault::RETRY.into())
+            }
+            () => {
+                let value = math::$moderate($x);
+                Ok(if $x.is_nan() { $x } else { value })
+            }
+        }
+    };
+}
+
 macro_rules! library {
     ($($method:ident($($arg:ident: $t:ty)?) = $single:ident, $double:ident;)*) => {
         pub trait FloatMaths: Sized $(+ Pick<math::$single, math::$double>)* {
@@ -82,7 +106,10 @@ macro_rules! library {
     ($float:ty: $($method:ident($($arg:ident: $t:ty)?) = $function:ident;)*) => {
         impl FloatMaths for $float {
             $(#[inline(always)]
-            fn $method(self, $($arg: $t,)? _: &Site) -> Call<Self, Annotated<math::$function, ()>> {
+            fn $method(self, $($arg: $t,)? at: &Site) -> Call<Self, Annotated<math::$function, ()>> {
+                if at.lane.speculates() {
+                    return speculate!($function(self $(, $arg)?));
+                }
                 Ok(math::$function(self, $($arg)?))
             })*
 

@@ -2,10 +2,11 @@
 
 use super::operators::{checked, quotient, remainder};
 use crate::lang::callee::{Faulting, Giving, Pure};
+use crate::lang::lane::Saved;
 use crate::lang::site::Reason;
 use crate::lang::{Call, Site};
 
-pub trait Integer: Copy + Ord {
+pub trait Integer: Copy + Ord + Saved {
     type Signed;
     type Unsigned;
     type Bytes;

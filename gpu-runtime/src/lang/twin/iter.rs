@@ -15,7 +15,7 @@ use super::option::Done;
 use crate::lang::callee::{Borrowing, Faulting, Giving, Pure, Verbatim};
 use crate::lang::site::Reason;
 use crate::lang::types::Unnamed;
-use crate::lang::{Call, Local, Site};
+use crate::lang::{Call, Columns, Local, Site};
 
 /// The plain function has been type-checked against std's traits, so only what those allow is asked
 /// to go backwards or for its exact length.
@@ -24,6 +24,12 @@ pub trait Iter: Sized {
     type Item;
     /// Whether std indexes it inside a `zip`, and so never computes an item that has no partner.
     const INDEXED: bool = false;
+    /// How many columns it takes in a [paused](crate::lang::lane) loop, if it can be saved at all.
+    const COLUMNS: usize = usize::MAX;
+
+    /// Saves or restores it.
+    #[inline(always)]
+    fn exchange(&mut self, _: &mut Columns) {}
 
     fn next<const BACK: bool>(&mut self, at: &Site) -> Done<Option<Self::Item>>;
 
@@ -272,13 +278,22 @@ impl<I> Local for Std<I> {
 }
 
 macro_rules! sources {
-    ($([$($generics:tt)*] $t:ty, $std:ty, $indexed:expr $(, $field:tt)?;)*) => {$(
+    ($([$($generics:tt)*] $t:ty, $std:ty, $indexed:expr $(, $field:tt)? $(=> |$this:ident, $columns:ident| $exchange:block)?;)*) => {$(
         impl<$($generics)*> Iter for $t
         where
             $std: DoubleEndedIterator<Item = T>,
         {
             type Item = T;
             const INDEXED: bool = $indexed;
+            $(
+                const COLUMNS: usize = 2;
+
+                #[inline(always)]
+                fn exchange(&mut self, $columns: &mut Columns) {
+                    let $this = &*self;
+                    *self = $exchange;
+                }
+            )?
 
             #[inline(always)]
             fn next<const BACK: bool>(&mut self, _: &Site) -> Done<Option<T>> {
@@ -302,12 +317,24 @@ macro_rules! sources {
 }
 sources! {
     [T, I] Std<I>, I, true, 0;
-    [T: Integer] Range<T>, Self, size_of::<T>() >= 4;
-    [T: Integer] RangeInclusive<T>, Self, size_of::<T>() >= 4;
+    [T: Integer] Range<T>, Self, size_of::<T>() >= 4 => |range, columns| {
+        range.start.exchange(columns)..range.end.exchange(columns)
+    };
+    [T: Integer] RangeInclusive<T>, Self, size_of::<T>() >= 4 => |range, columns| {
+        let (start, end) =
+            if range.is_empty() { (T::HIGHEST, T::ZERO) } else { (*range.start(), *range.end()) };
+        start.exchange(columns)..=end.exchange(columns)
+    };
 }
 
 impl<T: Integer> Iter for RangeFrom<T> {
     type Item = T;
+    const COLUMNS: usize = 1;
+
+    #[inline(always)]
+    fn exchange(&mut self, columns: &mut Columns) {
+        self.start = self.start.exchange(columns);
+    }
 
     #[inline(always)]
     fn next<const BACK: bool>(&mut self, at: &Site) -> Done<Option<T>> {

@@ -4,6 +4,8 @@
 //! has the signature of std's, so inference is unchanged, but returns its panic as a fault and names
 //! its counterpart in `../cuda/`. A method that is not here does not compile.
 
+#![allow(clippy::wrong_self_convention, reason = "the receivers are those of std's methods")]
+
 /// Declares a trait and implements it for each type, from one list of methods.
 ///
 /// A method is written `twin_name(self, args) -> Result [Callee] = value;`, and may use `at` and `?`.

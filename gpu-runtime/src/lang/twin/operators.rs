@@ -198,13 +198,13 @@ pub(super) fn checked<T>(
 /// The result of a division by `divisor`, or why there is none.
 #[inline(always)]
 pub(super) fn quotient<T: Integer>(value: Option<T>, divisor: T, at: &Site) -> Result<T, Fault> {
-    value.ok_or_else(|| at.fault(if divisor == T::ZERO { Reason::DivByZero } else { Reason::Div }))
+    at.expect(value, if divisor == T::ZERO { Reason::DivByZero } else { Reason::Div })
 }
 
 /// The result of a remainder by `divisor`, or why there is none.
 #[inline(always)]
 pub(super) fn remainder<T: Integer>(value: Option<T>, divisor: T, at: &Site) -> Result<T, Fault> {
-    value.ok_or_else(|| at.fault(if divisor == T::ZERO { Reason::RemByZero } else { Reason::Rem }))
+    at.expect(value, if divisor == T::ZERO { Reason::RemByZero } else { Reason::Rem })
 }
 
 macro_rules! integers {

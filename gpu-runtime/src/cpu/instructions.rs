@@ -1,0 +1,65 @@
+//! Which copy of a loop this processor runs.
+
+use std::cell::Cell;
+
+/// The instructions that a copy of a loop is compiled for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Instructions {
+    /// One element at a time.
+    Scalar,
+    /// What the build's target has: SSE2 on x86-64, NEON on aarch64.
+    Portable,
+    /// With FMA and BMI.
+    Avx2,
+    /// F, BW, CD, DQ and VL.
+    Avx512,
+}
+
+thread_local!(static FORCED: Cell<Option<Instructions>> = const { Cell::new(None) });
+
+impl Instructions {
+    /// The best that this processor has.
+    pub(super) fn best() -> Self {
+        #[cfg(target_arch = "x86_64")]
+        {
+            macro_rules! has {
+                ($($feature:tt)*) => { $(is_x86_feature_detected!($feature))&&* };
+            }
+            static BEST: std::sync::LazyLock<Instructions> =
+                std::sync::LazyLock::new(|| match () {
+                    () if !has!("avx2" "fma" "bmi1" "bmi2" "lzcnt" "popcnt") => {
+                        Instructions::Portable
+                    }
+                    () if !has!("avx512f" "avx512bw" "avx512cd" "avx512dq" "avx512vl") => {
+                        Instructions::Avx2
+                    }
+                    () => Instructions::Avx512,
+                });
+            *BEST
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        Self::Portable
+    }
+
+    /// Those that this processor can run.
+    pub fn available() -> impl Iterator<Item = Self> {
+        let all = [Self::Scalar, Self::Portable, Self::Avx2, Self::Avx512];
+        all.into_iter().filter(|it| *it <= Self::best())
+    }
+
+    /// Those for a call from this thread. Lanes would only slow an unoptimised build down.
+    #[inline]
+    pub(crate) fn current() -> Self {
+        let default = || if cfg!(debug_assertions) { Self::Scalar } else { Self::best() };
+        FORCED.get().unwrap_or_else(default)
+    }
+
+    /// Makes the calls that this thread starts inside `calls` use these, which must be available.
+    pub fn force<T>(self, calls: impl FnOnce() -> T) -> T {
+        assert!(self <= Self::best(), "this processor cannot run {self:?}");
+        let outer = FORCED.replace(Some(self));
+        let result = calls();
+        FORCED.set(outer);
+        result
+    }
+}

@@ -1,0 +1,74 @@
+//! Faults and prints keep their meaning among elements that run together.
+
+use gpu_runtime::__private::Instructions;
+use gpu_runtime::Error;
+use gpu_runtime::ndarray::Array1;
+use gpu_runtime::prelude::*;
+
+use crate::support::{self, Outcome, Suite, cases};
+
+/// Larger elements fault in earlier rounds.
+#[vectorize]
+fn countdown(n: i32) -> i32 {
+    let mut total = 0;
+    for round in 0..20 {
+        total += 60 / (n + round);
+    }
+    total
+}
+
+#[vectorize]
+fn announce(n: u32) -> u32 {
+    let mut sum = 0;
+    for round in 0..n % 3 + 1 {
+        if n % 50 == 7 {
+            println!("{n} {round}");
+        }
+        sum += round;
+    }
+    sum
+}
+
+fn on_each(case: impl Fn() -> Outcome) -> Outcome {
+    Target::Cpu.scope(|| Instructions::available().try_for_each(|it| it.force(&case)))
+}
+
+fn the_lowest_element_wins_and_keeps_its_old_value() -> Outcome {
+    on_each(|| {
+        for len in [200, 20_000] {
+            let mut old = Array1::from_iter(1..=len);
+            (old[70], old[75], old[130]) = (-19, -1, 0);
+            let (mut into, mut in_place) = (old.clone(), old.clone());
+            let calls =
+                [countdown::map_into(&old, &mut into), countdown::map_inplace(&mut in_place)];
+            for (call, out) in calls.into_iter().zip([into, in_place]) {
+                let Err(Error::Fault(fault)) = call else { panic!("{call:?}") };
+                assert_eq!(fault.element(), Some(70));
+                assert!(
+                    old.iter().zip(&out).all(|(&n, &it)| it == n || n > 0 && it == countdown(n))
+                );
+            }
+        }
+        Ok(())
+    })
+}
+
+fn each_line_is_printed_once() -> Outcome {
+    let lines = "7 0\n7 1\n57 0\n107 0\n107 1\n107 2\n";
+    assert_eq!(
+        support::child("announce", &[]).0,
+        lines.repeat(2 * Instructions::available().count())
+    );
+    Ok(())
+}
+
+pub fn register(suite: &mut Suite) {
+    cases!(suite.once: the_lowest_element_wins_and_keeps_its_old_value, each_line_is_printed_once);
+    suite.child("announce", || {
+        on_each(|| {
+            let sums = announce::map(0..150)?;
+            assert_eq!((announce::lazy(0..150) + 1).eval()?, sums + 1);
+            Ok(())
+        })
+    });
+}
