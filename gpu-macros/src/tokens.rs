@@ -21,6 +21,10 @@ pub fn runtime() -> TokenStream {
 
 /// The file and line of a span.
 pub fn position(span: Span) -> (String, u32) {
+    // Unit tests run outside the compiler.
+    if cfg!(test) {
+        return (String::new(), 1);
+    }
     let span = span.unwrap();
     (span.file(), span.line() as u32)
 }

@@ -2,7 +2,8 @@
 
 use std::sync::LazyLock;
 
-use gpu_runtime::ndarray::Array3;
+use gpu_runtime::Error;
+use gpu_runtime::ndarray::{Array, Array3, Dimension};
 use gpu_runtime::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -36,6 +37,14 @@ pub fn with_threads<R: Send>(target: Target, work: impl FnOnce() -> R + Send) ->
     static POOL: LazyLock<ThreadPool> =
         LazyLock::new(|| ThreadPoolBuilder::new().num_threads(5).build().expect("threads"));
     if target == Target::Parallel { POOL.install(|| target.scope(work)) } else { work() }
+}
+
+/// A large host array would reach a GPU in chunks, which get other kernels.
+pub fn whole<T: DeviceType, D: Dimension>(
+    target: Target,
+    host: &Array<T, D>,
+) -> Result<DeviceArray<T, D>, Error> {
+    DeviceArray::from_host(target, host)
 }
 
 pub fn digits(seed: u64, shape: Shape) -> Array3<i32> {

@@ -3,6 +3,7 @@
 use gpu_runtime::ndarray::{Array1, Array2, Array3, Array4, arr0, array};
 use gpu_runtime::prelude::*;
 
+use crate::batches::whole;
 use crate::functions::{add_up, convolve, cross, difference, matmul, norm, scale, sum_and_max};
 use crate::support::{Outcome, Suite, cases};
 
@@ -71,10 +72,10 @@ fn an_output_keeps_what_is_not_written(target: Target) -> Outcome {
     let items = if target == Target::Gpu { 500_001 } else { 3 };
     for n in [3, 4] {
         let x = Array2::from_shape_fn((items, n), |(item, i)| ((item + i) % 3) as i8 - 1);
-        let mut y = Array2::from_elem(x.dim(), 9);
-        keep_positive::map_into(&x, &mut y)?;
-        assert!(y == x.mapv(|x| if x > 0 { x } else { 9 }));
-        let fresh = keep_positive::map(&DeviceArray::from_host(target, &x)?)?;
+        let (dx, mut y) = (whole(target, &x)?, whole(target, &Array2::from_elem(x.dim(), 9))?);
+        keep_positive::map_into(&dx, &mut y)?;
+        assert!(y.to_host()? == x.mapv(|x| if x > 0 { x } else { 9 }));
+        let fresh = keep_positive::map(&dx)?;
         assert!(fresh.to_host()? == x.mapv(|x| x.max(0)));
     }
     Ok(())
@@ -102,7 +103,23 @@ fn survey(
     b.column_mut(1).iter_mut().for_each(|it| *it += 10);
 }
 
+#[guvectorize("(a,b,c,d)->(d,c,b,a)")]
+fn reversed(x: ArrayView4<u8>, mut y: ArrayViewMut4<u8>) {
+    for i in 0..a {
+        for j in 0..b {
+            for k in 0..c {
+                for l in 0..d {
+                    y[[l, k, j, i]] = x[[i, j, k, l]];
+                }
+            }
+        }
+    }
+}
+
 fn views_have_their_methods(_: Target) -> Outcome {
+    let x =
+        Array4::from_shape_fn((2, 3, 5, 7), |(i, j, k, l)| (i * 105 + j * 35 + k * 7 + l) as u8);
+    assert_eq!(reversed::map(&x)?, x.t());
     let (a, cube) = (array![[1, 2, 3], [4, 5, 6]], array![[[1, 2, 3]], [[4, 5, 6]]]);
     for (a, cube) in [(a.view(), cube.view()), (a.slice(s![..;-1, ..;-1]), cube.t())] {
         let (mut facts, mut b) = (vec![0; 9], Array2::zeros((3, 2)));

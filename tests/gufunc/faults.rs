@@ -4,15 +4,15 @@ use gpu_runtime::ndarray::{Array1, Array2, Array3, array};
 use gpu_runtime::prelude::*;
 use gpu_runtime::{Error, Fault, FaultKind};
 
-use crate::batches::{shapes, with_threads};
-use crate::functions::histogram;
+use crate::batches::{shapes, whole, with_threads};
+use crate::functions::{histogram, scale};
 use crate::support::{Outcome, Random, Suite, cases};
 
 pub fn register(suite: &mut Suite) {
     cases!(suite.each_target:
         the_first_fault_wins, a_fault_has_its_index_and_line, a_queued_fault_follows_its_array,
         a_reduction_overflows_as_the_build_says, a_let_before_an_empty_loop_still_faults,
-        only_a_sure_index_goes_unchecked,
+        only_a_sure_index_goes_unchecked, a_direct_call_checks_its_dimensions,
     );
 }
 
@@ -67,9 +67,12 @@ fn the_first_fault_wins(target: Target) -> Outcome {
             }
             let all = stages.indexed_iter().filter(|it| *it.1 != 0);
             let (item, stage, i, j) = all.map(|(it, &s)| (it.0, s, it.1, it.2)).min().unwrap();
-            let found = fault(with_threads(target, || staged::map(&stages)));
             let expected = (Some(item), &*format!("{stage} {i} {j}"));
-            assert_eq!((found.element(), found.message()), expected, "{items} x {m} x {n}");
+            let on_device = || staged::map(&whole(target, &stages)?)?.to_host();
+            for outcome in with_threads(target, || [on_device(), staged::map(&stages)]) {
+                let found = fault(outcome);
+                assert_eq!((found.element(), found.message()), expected, "{items} x {m} x {n}");
+            }
         }
         let ones = with_threads(target, || staged::map(&Array3::zeros((items, m, n))))?;
         assert!(ones.iter().all(|&it| it == 1));
@@ -165,5 +168,16 @@ fn only_a_sure_index_goes_unchecked(_: Target) -> Outcome {
     let indices = [0, 1, 2, 3, 4, 5, 6].map(|mistake| fault(call(mistake)).index().unwrap());
     assert_eq!(indices, [3, 4, usize::MAX, 3, 3, 2, 3]);
     assert_eq!(call(7)?[()], 54);
+    Ok(())
+}
+
+#[guvectorize("(n)->(n)")]
+fn scale_into_too_little(x: &[i32], y: &mut [i32]) {
+    scale(x, 2, &mut y[1..]);
+}
+
+fn a_direct_call_checks_its_dimensions(_: Target) -> Outcome {
+    let found = fault(scale_into_too_little::map(&[1, 2, 3]));
+    assert_eq!(found.message(), "the core dimension `n` is 3 in `x` but 2 in `y`");
     Ok(())
 }

@@ -4,7 +4,7 @@ use gpu_runtime::__private::gufunc::Instance;
 use gpu_runtime::prelude::*;
 use gpu_runtime::{Error, LoopReport};
 
-use crate::batches::{ON_A_GPU, digits, shapes, with_threads};
+use crate::batches::{ON_A_GPU, digits, shapes, whole, with_threads};
 use crate::functions::matmul;
 use crate::support::{ARCHITECTURE, Outcome, Suite, assert_mentions, cases};
 
@@ -18,7 +18,7 @@ struct Body {
     reason: &'static str,
     loops: &'static [LoopReport],
     plain: fn(Matrix, ArrayViewMut2<i32>),
-    map_into: fn(ArrayView3<i32>, ArrayViewMut3<i32>) -> Result<(), Error>,
+    map_into: fn(&DeviceArray3<i32>, &mut DeviceArray3<i32>) -> Result<(), Error>,
     instance: fn() -> Result<Instance, Error>,
 }
 
@@ -47,11 +47,11 @@ fn check_report(loops: &[LoopReport], spread: &str, reason: &str) -> Outcome {
 
 fn check_values(body: &Body, target: Target) -> Outcome {
     for shape in shapes(target) {
-        let (a, mut found) = (digits(1, shape), digits(2, shape));
-        let mut expected = found.clone();
+        let (a, mut expected) = (digits(1, shape), digits(2, shape));
+        let (da, mut found) = (whole(target, &a)?, whole(target, &expected)?);
         a.outer_iter().zip(expected.outer_iter_mut()).for_each(|(a, out)| (body.plain)(a, out));
-        with_threads(target, || (body.map_into)(a.view(), found.view_mut()))?;
-        assert!(found == expected, "shape {shape:?}");
+        with_threads(target, || (body.map_into)(&da, &mut found))?;
+        assert!(found.to_host()? == expected, "shape {shape:?}");
     }
     Ok(())
 }

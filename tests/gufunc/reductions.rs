@@ -4,7 +4,7 @@ use gpu_runtime::ndarray::{Array1, Array2, Array3, arr0, array};
 use gpu_runtime::prelude::*;
 use rayon::ThreadPoolBuilder;
 
-use crate::batches::{shapes, with_threads};
+use crate::batches::{shapes, whole, with_threads};
 use crate::functions::{norm, sum2d};
 use crate::support::{Outcome, Random, Suite, cases};
 
@@ -52,7 +52,8 @@ fn a_sum_is_a_balanced_tree(target: Target) -> Outcome {
     for (items, n) in shapes {
         let x = rows(items, n);
         let expected = x.map_axis(Axis(1), |row| tree(row.iter().map(|x| x * x)).sqrt());
-        assert!(with_threads(target, || norm::map(&x))? == expected, "{items} x {n}");
+        let found = with_threads(target, || norm::map(&whole(target, &x)?)?.to_host())?;
+        assert!(found == expected, "{items} x {n}");
     }
     Ok(())
 }
@@ -61,7 +62,8 @@ fn nested_loops_make_one_tree(target: Target) -> Outcome {
     for shape in shapes(target) {
         let a = uniform(shape);
         let expected = Array1::from_iter(a.outer_iter().map(|it| tree(it.iter().copied())));
-        assert!(with_threads(target, || sum2d::map(&a))? == expected, "{shape:?}");
+        let found = with_threads(target, || sum2d::map(&whole(target, &a)?)?.to_host())?;
+        assert!(found == expected, "{shape:?}");
     }
     Ok(())
 }
@@ -149,7 +151,8 @@ fn a_heavy_iteration_is_one_leaf(target: Target) -> Outcome {
     for shape in shapes(target) {
         let a = uniform(shape);
         let expected = Array1::from_iter(a.outer_iter().map(|it| tree(it.outer_iter().map(leaf))));
-        assert!(with_threads(target, || nested::map(&a))? == expected, "{shape:?}");
+        let found = with_threads(target, || nested::map(&whole(target, &a)?)?.to_host())?;
+        assert!(found == expected, "{shape:?}");
     }
     Ok(())
 }

@@ -46,28 +46,54 @@ impl Gufunc {
 }
 
 pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
+    let (gufunc, outcome) = match check(options, item) {
+        Ok(checked) => checked,
+        Err(refusal) => return refusal,
+    };
+    let rest = gufunc.callable.expand(true, &definition::instance(&gufunc, &outcome.profile));
+    let (vis, function) = (&gufunc.callable.item.vis, &gufunc.callable.function);
+    let (name, consts, methods) =
+        (&function.name, function.consts(), api::methods(&gufunc, &outcome.reports));
+    let doc = format!(
+        "Runs the function `{name}` over batches, with the signature `{}`.",
+        gufunc.literal.value()
+    );
+    quote! {
+        #rest
+        #[doc = #doc]
+        #[allow(non_camel_case_types, dead_code, missing_debug_implementations, missing_copy_implementations)]
+        #vis struct #name<#(#consts),*> {}
+        #methods
+    }
+}
+
+/// Its error is the expansion of a function that is refused.
+fn check(
+    options: TokenStream,
+    item: TokenStream,
+) -> Result<(Gufunc, analysis::Outcome), TokenStream> {
     let mut errors = Errors::default();
     let mut function = match syn::parse2(item.clone()) {
         Ok(Item::Fn(function)) => function,
         Ok(_) => {
             let error =
                 syn::Error::new(Span::call_site(), "`#[guvectorize]` goes on a free function");
-            return [error.into_compile_error(), item].into_iter().collect();
+            return Err([error.into_compile_error(), item].into_iter().collect());
         }
         // rustc reports a syntax error better.
-        Err(_) => return item,
+        Err(_) => return Err(item),
     };
     let Some((literal, options)) = errors.keep(signature::split(options)) else {
-        return refused(function, errors);
+        return Err(refused(function, errors));
     };
     let options = Options::parse(options, Attribute::Vectorize, &mut errors);
     let Some(mut signature) = errors.keep(Signature::parse(&literal)) else {
-        return refused(function, errors);
+        return Err(refused(function, errors));
     };
     let mut operands = operands::bind(&signature, &literal, &function.sig, &mut errors);
     let bodies = rewrite::bodies(&function.block, &mut signature, &mut operands, &mut errors);
     if errors.count() > 0 {
-        return refused(function, errors);
+        return Err(refused(function, errors));
     }
 
     *function.block = bodies.translated;
@@ -93,24 +119,9 @@ pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     let mut gufunc = Gufunc { callable, options, literal, signature, operands };
     let outcome = gufunc.analyse(&bodies.scratch, &mut errors);
     let Some(outcome) = outcome.filter(|_| errors.count() == 0) else {
-        return gufunc.callable.refused(errors);
+        return Err(gufunc.callable.refused(errors));
     };
-
-    let rest = gufunc.callable.expand(true, &definition::instance(&gufunc, &outcome.profile));
-    let (vis, function) = (&gufunc.callable.item.vis, &gufunc.callable.function);
-    let (name, consts, methods) =
-        (&function.name, function.consts(), api::methods(&gufunc, &outcome.reports));
-    let doc = format!(
-        "Runs the function `{name}` over batches, with the signature `{}`.",
-        gufunc.literal.value()
-    );
-    quote! {
-        #rest
-        #[doc = #doc]
-        #[allow(non_camel_case_types, dead_code, missing_debug_implementations, missing_copy_implementations)]
-        #vis struct #name<#(#consts),*> {}
-        #methods
-    }
+    Ok((gufunc, outcome))
 }
 
 /// Without a good signature the body lacks its dimensions, so it is left out.

@@ -140,9 +140,7 @@ pub fn bind(
     let needed = inputs.len() + outputs.len() - results.len();
     if params.len() != needed {
         let message = format!(
-            "the signature needs {needed} parameters, {} for inputs and {} for outputs that are not returned, but `{}` has {}",
-            inputs.len(),
-            needed - inputs.len(),
+            "`{}` needs a parameter for each input and for each output that it does not return; that makes {needed}, but it has {}",
             function.ident,
             params.len()
         );

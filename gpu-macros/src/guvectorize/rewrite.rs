@@ -1,16 +1,17 @@
 //! Makes the two bodies: the one that a plain call runs, and the one that is translated.
 //!
-//! Both start with a `let` for each core dimension. In the second, `prange` and `scratch` are gone,
+//! Both start by naming and checking the core dimensions. In the second, `prange` and `scratch` are gone,
 //! and have left marks that lowering carries into the tree.
 
 use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Expr, ExprCall, GenericArgument, Ident, Pat, PathArguments, Stmt};
 use syn::{parse_quote, parse_quote_spanned};
 
 use super::operands::{Form, Operand, Role};
-use super::signature::{self, Signature, SizeKind};
+use super::signature::{self, Signature, Size, SizeKind};
 use crate::errors::Errors;
 use crate::lower::expr::bare;
 use crate::tokens::{self, mentions};
@@ -63,15 +64,30 @@ pub fn bodies(
     bodies
 }
 
+/// Names the sizes, and checks that the axes of each are equally long. Only a direct call can fail
+/// that, but the indices that go unchecked rely on it.
 fn dimensions(signature: &Signature, operands: &[Operand]) -> Vec<Stmt> {
-    let each = signature.sizes.iter().enumerate().filter_map(|(size, it)| {
-        let SizeKind::Named(name) = &it.kind else { return None };
-        let length = operands.iter().find_map(|operand| {
-            Some(operand.length(operand.core.iter().position(|&own| own == size)?, name.span()))
-        })?;
-        Some(parse_quote!(#[allow(unused_variables, non_snake_case)] let #name = #length;))
-    });
-    each.collect()
+    let mut statements = Vec::new();
+    for (size, Size { text, kind }) in signature.sizes.iter().enumerate() {
+        let span = if let SizeKind::Named(name) = kind { name.span() } else { signature.span };
+        let mut axes = operands.iter().flat_map(|operand| {
+            let axes = (0..operand.core.len()).filter(|&axis| operand.core[axis] == size);
+            axes.map(|axis| (operand.name.unraw(), operand.length(axis, span)))
+        });
+        let Some((first, length)) = axes.next() else { continue };
+        if let SizeKind::Named(name) = kind {
+            statements.push(parse_quote! {
+                #[allow(unused_variables, non_snake_case)]
+                let #name = #length;
+            });
+        }
+        statements.extend(axes.map(|(other, found)| {
+            let message =
+                format!("the core dimension `{text}` is {{}} in `{first}` but {{}} in `{other}`");
+            parse_quote_spanned!(span=> ::core::assert!(#length == #found, #message, #length, #found);)
+        }));
+    }
+    statements
 }
 
 /// The call, if it is to a function of this name.

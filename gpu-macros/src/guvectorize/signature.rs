@@ -30,6 +30,7 @@ pub enum SizeKind {
 pub type Core = Vec<usize>;
 
 pub struct Signature {
+    pub span: Span,
     pub sizes: Vec<Size>,
     pub inputs: Vec<Core>,
     pub outputs: Vec<Core>,
@@ -53,7 +54,8 @@ impl Signature {
             }
         }
 
-        let mut signature = Self { sizes: Vec::new(), inputs: Vec::new(), outputs: Vec::new() };
+        let mut signature =
+            Self { span, sizes: Vec::new(), inputs: Vec::new(), outputs: Vec::new() };
         // The names go first, so that a formula may use one that comes later.
         for axis in inputs.iter().chain(&outputs).flatten() {
             if let Some(name) = name(axis)

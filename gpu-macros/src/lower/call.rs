@@ -74,6 +74,9 @@ impl Lowerer<'_> {
                 Some(NO_HEAP)
             }
             (Some("String"), ..) => Some(NO_TEXT),
+            (None, "prange", 1) if matches!(bare(&call.args[0]), syn::Expr::Range(_)) => Some(
+                "`prange` works only in the body of a `#[guvectorize]` function; use a plain range here",
+            ),
             (None, "Ok" | "Err", 1) => Some(
                 "`Result` is not supported in annotated code; use `Option`, or `assert!` to make the call fail",
             ),

@@ -61,8 +61,9 @@ impl Emitter<'_> {
             let of =
                 quote_spanned!(name.span()=> Reduction::of(__lang::spread::#operation, &#variable));
             run.extend(quote!(let #reducer = __lang::spread::#of;));
+            let method = Ident::new("settle", name.span());
             settle.extend(
-                quote!(#reducer.settle(&mut #variable, #total.0, #at)?; let #total = #total.1;),
+                quote!(#reducer.#method(&mut #variable, #total.0, #at)?; let #total = #total.1;),
             );
         }
         run.extend(match reducers.is_empty() {
@@ -121,12 +122,15 @@ impl Emitter<'_> {
             let (mut starts, mut results) = (TokenStream::new(), quote!(()));
             for (reduction, reducer) in nest.reductions.iter().zip(reducers).rev() {
                 let name = &locals[reduction.local.0].name;
+                // With one span, rustc reports a type that cannot be reduced once.
+                let [identity, partial] =
+                    ["identity", "partial"].map(|it| Ident::new(it, name.span()));
                 let (start, result) = match reduction.through {
-                    true => (quote!(&mut #reducer.identity()), quote!(*#name)),
-                    false => (quote!(#reducer.identity()), quote!(#name)),
+                    true => (quote!(&mut #reducer.#identity()), quote!(*#name)),
+                    false => (quote!(#reducer.#identity()), quote!(#name)),
                 };
                 starts.extend(quote!(let mut #name = #start;));
-                results = quote!((#reducer.partial(#result), #results));
+                results = quote!((#reducer.#partial(#result), #results));
             }
             loops = quote! {
                 #(#lets)*

@@ -67,6 +67,14 @@ impl Batch<'_> {
         strides.split_at(strides.len() - self.instance.definition.cores[operand].sizes.len())
     }
 
+    /// Whether an operand's core is in C order, and not empty.
+    pub(crate) fn is_dense(&self, operand: usize) -> bool {
+        let shape = self.instance.definition.cores[operand].shape(self.sizes);
+        let (found, wanted) = (self.strides(operand).1, shape::row_major_strides(&shape));
+        (0..shape.len())
+            .all(|axis| shape[axis] == 1 || shape[axis] != 0 && found[axis] == wanted[axis])
+    }
+
     /// The batch axes in row-major order, so that an item's number is its position.
     pub(crate) fn plan(&self) -> Plan {
         let leader = shape::row_major_strides(self.shape);

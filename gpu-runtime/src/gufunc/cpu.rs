@@ -28,6 +28,8 @@ type Loop = unsafe fn(&[usize], &[Located], usize, Crew) -> Result<(), (usize, F
 #[derive(Clone, Copy)]
 pub(super) struct Loops {
     alone: Loop,
+    /// For cores in C order, whose strides the compiler then knows.
+    dense: Loop,
     /// Absent if the function has no loop to share.
     shared: Option<Loop>,
 }
@@ -35,31 +37,41 @@ pub(super) struct Loops {
 impl Loops {
     pub(super) fn of<F: Generalised<Ins, Outs>, Ins, Outs>() -> Self {
         let shared: Option<Loop> = const {
-            if F::DEFINITION.profile.nests.is_empty() {
-                None
-            } else {
-                Some(items::<F, Ins, Outs, true>)
+            match F::DEFINITION.profile.nests.is_empty() {
+                true => None,
+                false => Some(items::<F, Ins, Outs, true, false>),
             }
         };
-        Self { alone: alone::<F, Ins, Outs>, shared }
+        // An unoptimised build would gain nothing from more copies.
+        #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
+        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+            let dense: Loop = const {
+                match F::DEFINITION.has_views() {
+                    true => avx2::<F, Ins, Outs, true>,
+                    false => avx2::<F, Ins, Outs, false>,
+                }
+            };
+            return Self { alone: avx2::<F, Ins, Outs, false>, dense, shared };
+        }
+        let alone = items::<F, Ins, Outs, false, false>;
+        Self { alone, dense: alone, shared }
     }
 }
 
-unsafe fn alone<F: Generalised<Ins, Outs>, Ins, Outs>(
+#[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
+#[target_feature(enable = "avx2,fma")]
+unsafe fn avx2<F: Generalised<Ins, Outs>, Ins, Outs, const DENSE: bool>(
     sizes: &[usize],
     operands: &[Located],
     count: usize,
-    _: Crew,
+    crew: Crew,
 ) -> Result<(), (usize, Fault)> {
-    pieces::with_features(
-        #[inline(always)]
-        // SAFETY: the contract is the same.
-        move || unsafe { items::<F, Ins, Outs, false>(sizes, operands, count, Crew::ALONE) },
-    )
+    // SAFETY: the contract is the same.
+    unsafe { items::<F, Ins, Outs, false, DENSE>(sizes, operands, count, crew) }
 }
 
 #[inline(always)]
-unsafe fn items<F: Generalised<Ins, Outs>, Ins, Outs, const SHARES: bool>(
+unsafe fn items<F: Generalised<Ins, Outs>, Ins, Outs, const SHARES: bool, const DENSE: bool>(
     sizes: &[usize],
     operands: &[Located],
     count: usize,
@@ -68,7 +80,7 @@ unsafe fn items<F: Generalised<Ins, Outs>, Ins, Outs, const SHARES: bool>(
     let (sizes, operands) =
         (&sizes[..F::DEFINITION.sizes.len()], &operands[..F::DEFINITION.cores.len()]);
     for index in 0..count {
-        let item = Item { sizes, operands, index, crew };
+        let item = Item { sizes, operands, index, dense: DENSE, crew };
         // SAFETY: the caller vouches for the item.
         unsafe { F::call(ItemPass::<SHARES>(&item), &item) }.map_err(|fault| (index, fault))?;
     }
@@ -102,7 +114,9 @@ pub(super) unsafe fn run(batch: &Batch, threads: Threads) -> Result<(), Error> {
     // A helper may print, and its lines must come in order.
     let shares =
         available > 1 && items < available * PLENTY_OF_ITEMS && !batch.instance.program.prints();
-    let run = loops.shared.filter(|_| shares).unwrap_or(loops.alone);
+    let dense = (0..batch.operands.len()).all(|operand| batch.is_dense(operand));
+    let run =
+        loops.shared.filter(|_| shares).unwrap_or(if dense { loops.dense } else { loops.alone });
 
     let set = |_| {
         let arrays = definition.scratch().iter();

@@ -85,6 +85,18 @@ impl Definition {
         self.inputs + self.outputs
     }
 
+    #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
+    pub(crate) const fn has_views(&self) -> bool {
+        let mut rest = self.cores;
+        while let [core, later @ ..] = rest {
+            if matches!(core.form, Passed::View) {
+                return true;
+            }
+            rest = later;
+        }
+        false
+    }
+
     pub(crate) fn scratch(&self) -> &'static [Core] {
         &self.cores[self.operands()..]
     }

@@ -1,5 +1,6 @@
 //! Finds the indices that need no check: `a[[i, j]]`, where each counter runs up to the length of
-//! its axis. NVRTC loses sight of that once a loop is spread.
+//! its axis. NVRTC loses sight of that once a loop is spread. The body starts by checking that the
+//! axes of one size are equally long.
 
 use std::collections::{HashMap, HashSet};
 

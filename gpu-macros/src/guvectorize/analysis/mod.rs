@@ -7,6 +7,8 @@ mod linear;
 mod proof;
 mod reduction;
 mod schedule;
+#[cfg(test)]
+mod tests;
 mod uses;
 
 use std::collections::{HashMap, HashSet};

@@ -54,6 +54,7 @@ template <int WIDTH, int AHEAD, class Team, usize N, class Body>
 RS_FN void deal(const Team& team, rs::Cx& cx, Nest<N> nest, Body body) {
     usize end = nest.iterations(), groups = team.size() / WIDTH;
     Keys keys(cx, team.room, end);
+#pragma unroll 1
     for (usize first = team.rank() / WIDTH; first < end; first += AHEAD * groups) {
 #pragma unroll
         for (int n = 0; n < AHEAD; ++n) {
@@ -119,7 +120,7 @@ template <int WIDTH, int INNER, int ROUNDS> struct Lanes {
         P roots[64];
         rs::spread::Subtrees<P> done{roots};
         if constexpr (ROUNDS > 0) {
-            for (; start + WIDTH * RUN * ROUNDS <= end; start += WIDTH * RUN * ROUNDS) {
+            RS_SELDOM for (; start + WIDTH * RUN * ROUNDS <= end; start += WIDTH * RUN * ROUNDS) {
                 P runs[ROUNDS];
 #pragma unroll
                 for (int round = 0; round < ROUNDS; ++round) runs[round] = rs::spread::subtree<RUN>(start + (round * WIDTH + rank()) * RUN, leaf);
@@ -128,7 +129,7 @@ template <int WIDTH, int INNER, int ROUNDS> struct Lanes {
             }
         }
         auto guarded = [&](usize position) { return position < end ? leaf(position) : none; };
-        for (; start < end; start += WIDTH * RUN) done.push(across(rs::spread::subtree<RUN>(start + rank() * RUN, guarded)), 1);
+        RS_SELDOM for (; start < end; start += WIDTH * RUN) done.push(across(rs::spread::subtree<RUN>(start + rank() * RUN, guarded)), 1);
         return done.total(none);
     }
 
@@ -189,7 +190,7 @@ template <bool MANY, int INNER, int ROUNDS> struct Blocks {
         typedef Lanes<32, 1, R> Warp;
         __shared__ P roots[8];
         usize rounds = 1, unit = 32 * Warp::RUN;
-        while (rounds * unit * warps < end && rounds < 1ull << 41) rounds *= 2;
+        RS_SELDOM while (rounds * unit * warps < end && rounds < 1ull << 41) rounds *= 2;
         usize length = rounds * unit, start = (first + threadIdx.x / 32) * rounds * unit;
         roots[threadIdx.x / 32] = Warp{}.span(start, rs::min(start + length, end), none, leaf);
         meet_block();
@@ -206,7 +207,7 @@ template <bool MANY, int INNER, int ROUNDS> struct Blocks {
             P* roots = (P*)table;
             if (threadIdx.x == 0) roots[block] = result;
             meet();
-            result = of_block<1>(0, warps, blocks, none, [&](usize n) { return roots[n]; });
+            result = of_block<0>(0, warps, blocks, none, [&](usize n) { return roots[n]; });
             meet();
         }
         return result;

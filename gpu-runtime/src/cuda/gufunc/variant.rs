@@ -8,7 +8,7 @@ use crate::cuda::pending::lock;
 use crate::gufunc::Batch;
 use crate::job::Place;
 use crate::plan::Plan;
-use crate::plan::shape::{self, Shape, Strides};
+use crate::plan::shape::{Shape, Strides};
 
 /// The operations in a call that make its core's shape worth a compile.
 const WORTH_FIXING: f64 = (1 << 22) as f64;
@@ -103,7 +103,7 @@ impl Variant {
             let (core, element) = (&cores[index], cores[index].element.size());
             let is_run = plan.rank() == 1
                 && plan.stride(index, 0) == core.len(batch.sizes) as isize
-                && is_row_major(&core.shape(batch.sizes), batch.strides(index).1)
+                && batch.is_dense(index)
                 && core.len(batch.sizes) > 1
                 && (address as usize | bytes(index)).is_multiple_of(4);
             let steps = plan.strides(index).filter(|_| batch.items() > 1);
@@ -121,9 +121,4 @@ impl Variant {
         let zeroes = registers && batch.fresh;
         (Self { team, rank: plan.rank(), operands, fixed, registers, zeroes }, size)
     }
-}
-
-fn is_row_major(shape: &[usize], strides: &[isize]) -> bool {
-    let wanted = shape::row_major_strides(shape);
-    (0..shape.len()).all(|axis| shape[axis] == 1 || strides[axis] == wanted[axis])
 }

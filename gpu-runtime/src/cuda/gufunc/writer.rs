@@ -10,7 +10,7 @@ const BATCH: &str = include_str!("batch.cuh");
 const TEAMS: &str = include_str!("teams.cuh");
 const REGISTERS: &str = include_str!("registers.cuh");
 /// Read by `spread.cuh`.
-const UNROLL: &str = r#"#define RS_UNROLL _Pragma("unroll")"#;
+const IN_REGISTERS: &str = "#define RS_IN_REGISTERS";
 
 struct Writer<'a> {
     definition: &'a Definition,
@@ -33,7 +33,7 @@ pub(super) fn source(instance: &Instance, variant: &Variant, name: &str) -> Stri
         "{BATCH}\n{header}\nextern \"C\" __global__ void __launch_bounds__({threads}) {name}(\n    \
          {parameters}\n) {{\n    {body}\n}}\n"
     ));
-    if variant.registers { format!("{UNROLL}\n{source}") } else { source }
+    if variant.registers { format!("{IN_REGISTERS}\n{source}") } else { source }
 }
 
 fn indented(lines: impl IntoIterator<Item = String>) -> impl Iterator<Item = String> {

@@ -9,9 +9,14 @@ template <usize N, class F> RS_FN void in_turn(F f) {
 }
 
 //@ spread
-// A kernel that holds its arrays in registers needs every index to become a constant.
-#ifndef RS_UNROLL
+// A kernel that holds its arrays in registers needs every index to become a constant. In any other,
+// unrolling a loop that seldom runs only slows the compile.
+#ifdef RS_IN_REGISTERS
+#define RS_UNROLL _Pragma("unroll")
+#define RS_SELDOM _Pragma("unroll")
+#else
 #define RS_UNROLL
+#define RS_SELDOM _Pragma("unroll 1")
 #endif
 
 namespace spread {
@@ -124,13 +129,13 @@ template <class P> struct Subtrees {
     usize leaves;
     int depth;
     RS_FN void push(P root, usize size) {
-        for (usize carry = leaves / size; carry & 1; carry >>= 1) root = roots[--depth].with(root);
+        RS_SELDOM for (usize carry = leaves / size; carry & 1; carry >>= 1) root = roots[--depth].with(root);
         roots[depth++] = root;
         leaves += size;
     }
     RS_FN P total(P none) {
         P later = depth > 0 ? roots[--depth] : none;
-        while (depth > 0) later = roots[--depth].with(later);
+        RS_SELDOM while (depth > 0) later = roots[--depth].with(later);
         return later;
     }
 };

@@ -20,6 +20,8 @@ use crate::lang::{Pass, Site};
 
 /// How many iterations are computed before they are combined.
 const BLOCK: usize = 256;
+/// So few results are combined without a loop.
+const FEW: usize = 16;
 
 pub struct Sum;
 pub struct Product;
@@ -110,6 +112,9 @@ reducible!(Greatest, (), Self::NAN, |a, b| (a.max(b), ()); f32 f64);
 
 /// The results of some iterations: a list `(Partial, (Partial, ()))` with one for each variable.
 pub trait Partials: Copy + Send + Sync {
+    /// The result of no iterations.
+    fn none() -> Self;
+
     fn combine(self, later: Self) -> Self;
 }
 
@@ -125,10 +130,18 @@ impl<Op, T: Reducible<Op>> Copy for Partial<Op, T> {}
 
 impl Partials for () {
     #[inline(always)]
+    fn none() {}
+
+    #[inline(always)]
     fn combine(self, (): ()) {}
 }
 
 impl<Op, T: Reducible<Op>, Rest: Partials> Partials for (Partial<Op, T>, Rest) {
+    #[inline(always)]
+    fn none() -> Self {
+        (Partial(T::IDENTITY, T::Flag::default()), Rest::none())
+    }
+
     #[inline(always)]
     fn combine(self, later: Self) -> Self {
         let (value, flag) = self.0.0.combine(later.0.0);
@@ -139,25 +152,35 @@ impl<Op, T: Reducible<Op>, Rest: Partials> Partials for (Partial<Op, T>, Rest) {
 /// One variable's operation and type.
 pub struct Reduction<Op, T>(PhantomData<(Op, T)>);
 
-impl<Op: Operation, T: Reducible<Op>> Reduction<Op, T> {
+/// The bounds are on the methods, so that rustc words a missing one as [`Reducible`] asks.
+impl<Op: Operation, T> Reduction<Op, T> {
     #[inline(always)]
     pub fn of(_: Op, _: &T) -> Self {
         Self(PhantomData)
     }
 
     #[inline(always)]
-    pub fn identity(&self) -> T {
+    pub fn identity(&self) -> T
+    where
+        T: Reducible<Op>,
+    {
         T::IDENTITY
     }
 
     #[inline(always)]
-    pub fn partial(&self, value: T) -> Partial<Op, T> {
+    pub fn partial(&self, value: T) -> Partial<Op, T>
+    where
+        T: Reducible<Op>,
+    {
         Partial(value, T::Flag::default())
     }
 
     /// Combines the variable with the whole loop's result.
     #[inline(always)]
-    pub fn settle(&self, variable: &mut T, total: Partial<Op, T>, at: &Site) -> Result<(), Fault> {
+    pub fn settle(&self, variable: &mut T, total: Partial<Op, T>, at: &Site) -> Result<(), Fault>
+    where
+        T: Reducible<Op>,
+    {
         let (value, flag) = variable.combine(total.0);
         let reason = if Op::IS_PRODUCT { Reason::Mul } else { Reason::Add };
         at.require(!(at.checks && flag.or(total.1).is_set()), reason)?;
@@ -208,6 +231,24 @@ fn halve<'a, T: Partials>(from: &[T], to: &'a mut [MaybeUninit<T>]) -> &'a [T] {
     unsafe { to.assume_init_ref() }
 }
 
+/// The tree over at most [`FEW`] results.
+#[inline(always)]
+fn tree_of_few<T: Partials>(results: &[T]) -> T {
+    #[inline(always)]
+    fn four<T: Partials>(results: &[T], first: usize) -> T {
+        let leaf = |n| results.get(first + n).copied().unwrap_or_else(T::none);
+        leaf(0).combine(leaf(1)).combine(leaf(2).combine(leaf(3)))
+    }
+    let mut root = four(results, 0);
+    if results.len() > 4 {
+        root = root.combine(four(results, 4));
+    }
+    if results.len() > 8 {
+        root = root.combine(four(results, 8).combine(four(results, 12)));
+    }
+    root
+}
+
 /// # Safety
 ///
 /// As for [`fold`], and `span` is not empty.
@@ -232,13 +273,13 @@ unsafe fn fold_span<const N: usize, T: Partials>(
         if counts[N - 1] == 0 {
             continue;
         }
-        while filled > 1 {
+        while filled > FEW {
             // SAFETY: the body or the last round wrote these slots.
             let results = unsafe { block[..filled].assume_init_ref() };
             filled = halve(halve(results, &mut half), &mut block).len();
         }
         // SAFETY: as above.
-        let root = unsafe { block[0].assume_init() };
+        let root = tree_of_few(unsafe { block[..filled].assume_init_ref() });
         if wanted == span.len() {
             return Ok(Some(root));
         }

@@ -22,6 +22,8 @@ pub struct Item<'a> {
     pub(crate) sizes: &'a [usize],
     pub(crate) operands: &'a [Located],
     pub(crate) index: usize,
+    /// Whether every core is known to be in C order.
+    pub(crate) dense: bool,
     pub(crate) crew: Crew<'a>,
 }
 
@@ -45,6 +47,7 @@ impl Item<'_> {
     #[inline(always)]
     pub unsafe fn core<C: Core<N>, const N: usize>(&self, operand: usize, shape: [usize; N]) -> C {
         let strides = std::array::from_fn(|axis| self.operands[operand].strides[axis]);
+        let strides = (!self.dense).then_some(strides);
         // SAFETY: the caller vouches for the elements.
         unsafe { C::new(self.pointer(operand), shape, strides) }
     }
@@ -89,8 +92,12 @@ pub trait Core<const N: usize> {
     /// # Safety
     ///
     /// The elements are initialised, lie in one allocation and may be borrowed as `Self` borrows
-    /// them. A slice's are contiguous.
-    unsafe fn new(first: *mut Self::Element, shape: [usize; N], strides: [isize; N]) -> Self;
+    /// them. A slice's are contiguous, and without `strides` they are in C order.
+    unsafe fn new(
+        first: *mut Self::Element,
+        shape: [usize; N],
+        strides: Option<[isize; N]>,
+    ) -> Self;
 }
 
 macro_rules! slices {
@@ -99,7 +106,7 @@ macro_rules! slices {
             type Element = T;
 
             #[inline(always)]
-            unsafe fn new(first: *mut T, [len]: [usize; 1], _: [isize; 1]) -> Self {
+            unsafe fn new(first: *mut T, [len]: [usize; 1], _: Option<[isize; 1]>) -> Self {
                 // SAFETY: the caller vouches for the elements.
                 unsafe { std::slice::$make(first, len) }
             }
@@ -128,7 +135,12 @@ macro_rules! views {
 
             /// ndarray takes no negative strides here, so those axes are turned afterwards.
             #[inline(always)]
-            unsafe fn new(mut first: *mut T, shape: [usize; N], strides: [isize; N]) -> Self {
+            unsafe fn new(mut first: *mut T, shape: [usize; N], strides: Option<[isize; N]>) -> Self {
+                let Some(strides) = strides else {
+                    let dense = std::array::from_fn(|axis| shape[axis + 1..].iter().product());
+                    // SAFETY: these are the caller's elements.
+                    return unsafe { Self::from_shape_ptr(dim(shape).strides(dim(dense)), first) };
+                };
                 if shape.contains(&0) {
                     // SAFETY: an empty view has strides of zero, and so reaches no memory.
                     return unsafe { Self::from_shape_ptr(dim(shape), first) };

@@ -150,7 +150,7 @@ impl<T> Window<'_, T, 2> {
         at.in_bounds(index, self.shape[axis])?;
         let first = self.first.wrapping_offset(index as isize * self.strides[axis]);
         // SAFETY: the lane is inside the array, and the caller vouches for the borrow.
-        Ok(unsafe { C::new(first, [self.shape[1 - axis]], [self.strides[1 - axis]]) })
+        Ok(unsafe { C::new(first, [self.shape[1 - axis]], Some([self.strides[1 - axis]])) })
     }
 }
 
