@@ -29,6 +29,7 @@ pages! {
     clusters
     cuda
     expressions
+    guvectorize
     kernel
     language
     maths

@@ -173,11 +173,28 @@ def check_motion_in_video(detect: Path, scratch: Path, targets: list[str]) -> No
     assert "overwrite the input" in run(detect, source, "--output", source, succeeds=False)
 
 
+def check_matmul(matmul: Path, targets: list[str]) -> None:
+    def operand(shape: tuple[int, int, int]) -> np.ndarray:
+        return np.sin(np.fromfunction(lambda item, i, j: item * 31 + i * 17 + j * 7, shape))
+
+    pairs = (((1000, 2, 4), (1000, 4, 5)), ((1, 150, 150), (1, 150, 150)))
+    expected = [(operand(a) @ operand(b)).sum() for a, b in pairs]
+    results = set()
+    for target in targets:
+        report = run(matmul, "--side", "150", "--target", target)
+        assert report.count("is spread") == 2 and report.count(f" on {target} in ") == 2, report
+        sums = tuple(float(line.split()[-1]) for line in report.splitlines()[-2:])
+        assert np.allclose(sums, expected, rtol=0, atol=5e-3), (sums, expected)
+        results.add(sums)
+    assert len(results) == 1, "the targets disagree"
+
+
 def main() -> None:
     folder, *targets = sys.argv[1:]
     with tempfile.TemporaryDirectory() as scratch:
         check_sinc(Path(folder, "sinc").resolve(), Path(scratch), targets)
         check_mandel(Path(folder, "mandel").resolve(), Path(scratch), targets)
+        check_matmul(Path(folder, "matmul").resolve(), targets)
         check_doctor(Path(folder, "doctor").resolve(), targets)
         check_raw_cuda(Path(folder, "raw_cuda").resolve(), targets)
         check_black_scholes(Path(folder, "black_scholes").resolve(), Path(scratch), targets)

@@ -5,6 +5,7 @@
 
 mod compute;
 mod elementwise;
+mod gufunc;
 mod host;
 mod kernels;
 #[cfg(all(feature = "fft", feature = "linalg"))]
@@ -14,6 +15,7 @@ mod support;
 #[rustfmt::skip]
 const AREAS: &[&[support::Workload]] = &[
     elementwise::WORKLOADS,
+    gufunc::WORKLOADS,
     host::WORKLOADS,
     compute::WORKLOADS,
     #[cfg(all(feature = "fft", feature = "linalg"))]
