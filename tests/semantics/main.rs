@@ -10,6 +10,7 @@ mod support;
 mod faults;
 mod names;
 mod pitfalls;
+mod sixteen_bits;
 
 fn main() -> std::process::ExitCode {
     let mut suite = support::Suite::default();
@@ -18,5 +19,6 @@ fn main() -> std::process::ExitCode {
     names::register(&mut suite);
     names::others(&mut suite);
     pitfalls::register(&mut suite);
+    sixteen_bits::register(&mut suite);
     suite.run()
 }

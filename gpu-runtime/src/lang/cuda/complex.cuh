@@ -37,6 +37,7 @@ RS_COMPLEX bool is_finite(Complex<T> z) { return is_finite(z.re) && is_finite(z.
 // The lossless conversions.
 template <class To, class From> RS_FN To from(From x) {
     if constexpr (__is_class(To) && !same<To, From>) return {x, 0};
+    else if constexpr (same<From, i16>) return wrapped<To>(x);
     else return To(x);
 }
 template <class To, class From> RS_FN To into(From x) { return from<To>(x); }

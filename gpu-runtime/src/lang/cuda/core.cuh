@@ -75,3 +75,13 @@ template <> struct Int<u64> : IntOf<u64, u64, u64> {};
 template <class T> using Unsigned = typename Int<T>::Unsigned;
 // An unsigned type that C does not promote to `int`, so its arithmetic wraps.
 template <class T> using Wide = typename Int<T>::Wide;
+
+//@ opaque wrapped
+// NVIDIA's assembler computes `neg.s16` and `abs.s16` in 32 bits, and may forget to wrap -32768's.
+// The compiler cannot form those instructions across this, which costs nothing when it runs.
+RS_FN u32 opaque(u32 x) { asm("" : "+r"(x)); return x; }
+template <class T, class W> RS_FN T wrapped(W x) {
+    if constexpr (sizeof(T) == 2 && sizeof(W) > 2) return T(opaque(u32(x)));
+    else if constexpr (sizeof(T) > 2 && same<W, i16>) return T(i32(opaque(u32(x))));
+    else return T(x);
+}

@@ -27,9 +27,9 @@ template <class T> RS_FN T bit_xor(T a, T b) { return T(a ^ b); }
 RS_INT T bit_not(T a) { return T(~a); }
 
 //@ wrapping_add wrapping_sub wrapping_mul wrapping_neg wrapping_abs unsigned_abs
-RS_INT T wrapping_add(T a, T b) { return T(Wide<T>(a) + Wide<T>(b)); }
-RS_INT T wrapping_sub(T a, T b) { return T(Wide<T>(a) - Wide<T>(b)); }
-RS_INT T wrapping_mul(T a, T b) { return T(Wide<T>(a) * Wide<T>(b)); }
+RS_INT T wrapping_add(T a, T b) { return wrapped<T>(Wide<T>(a) + Wide<T>(b)); }
+RS_INT T wrapping_sub(T a, T b) { return wrapped<T>(Wide<T>(a) - Wide<T>(b)); }
+RS_INT T wrapping_mul(T a, T b) { return wrapped<T>(Wide<T>(a) * Wide<T>(b)); }
 RS_INT T wrapping_neg(T a) { return wrapping_sub(T(0), a); }
 RS_INT T wrapping_abs(T a) { return negative(a) ? wrapping_neg(a) : a; }
 RS_INT Unsigned<T> unsigned_abs(T a) { return Unsigned<T>(wrapping_abs(a)); }

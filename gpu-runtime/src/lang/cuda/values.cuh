@@ -121,7 +121,7 @@ template <class To, class From> RS_FN To cast(From x) {
         // The upper limit may round up to a power of two, which is out of range too.
         constexpr To lowest = Int<To>::lowest, highest = Int<To>::highest;
         return x != x ? To(0) : x >= From(highest) ? highest : x <= From(lowest) ? lowest : To(x);
-    } else return To(x);
+    } else return wrapped<To>(x);
 }
 
 //@ clone

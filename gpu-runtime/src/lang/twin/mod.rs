@@ -5,6 +5,7 @@
 //! its counterpart in `../cuda/`. A method that is not here does not compile.
 
 #![allow(clippy::wrong_self_convention, reason = "the receivers are those of std's methods")]
+#![allow(clippy::absurd_extreme_comparisons, reason = "one line serves signed and unsigned types")]
 
 /// Declares a trait and implements it for each type, from one list of methods.
 ///
