@@ -118,19 +118,20 @@ def sinc(dtype: str, length: int, repeats: int = 1) -> Workload:
     return Workload(cp.sinc(x), out, peers)
 
 
+def scalar_mandel(tid: int, x0: Any, x1: Any, y0: Any, y1: Any, w: int, h: int, iters: int) -> int:
+    re = x0 + np.float32(tid % w) * ((x1 - x0) / np.float32(w))
+    im = y0 + np.float32(tid // w) * ((y1 - y0) / np.float32(h))
+    zr = zi = np.float32(0)
+    for step in range(iters):
+        zr, zi = zr * zr - zi * zi + re, zr * zi + zi * zr + im
+        if zr * zr + zi * zi >= np.float32(4):
+            return step
+    return 255
+
+
 def mandel() -> Workload:
     """PyTorch and JAX have no loop that each element leaves on its own."""
     import cupy as cp
-
-    def scalar(tid: int, x0: Any, x1: Any, y0: Any, y1: Any, w: int, h: int, iters: int) -> int:
-        re = x0 + np.float32(tid % w) * ((x1 - x0) / np.float32(w))
-        im = y0 + np.float32(tid // w) * ((y1 - y0) / np.float32(h))
-        zr = zi = np.float32(0)
-        for step in range(iters):
-            zr, zi = zr * zr - zi * zi + re, zr * zi + zi * zr + im
-            if zr * zr + zi * zi >= np.float32(4):
-                return step
-        return 255
 
     kernel = cp.ElementwiseKernel(
         "float32 x0, float32 x1, float32 y0, float32 y1, uint32 w, uint32 h, uint32 iters",
@@ -153,7 +154,7 @@ def mandel() -> Workload:
 
     def in_numba() -> Call:
         ntids, nout = for_numba(tids, out)
-        function = ufunc(f"uint8(uint32, {'float32, ' * 4}uint32, uint32, uint32)", scalar)
+        function = ufunc(f"uint8(uint32, {'float32, ' * 4}uint32, uint32, uint32)", scalar_mandel)
         return partial(function, ntids, *window, out=nout)
 
     peers: dict[str, Callable[[], Call]] = {

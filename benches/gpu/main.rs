@@ -4,6 +4,7 @@
 //! Arguments select workloads by name. Each result is checked against the plain function.
 
 mod compute;
+mod cpu;
 mod elementwise;
 mod gufunc;
 mod host;
@@ -14,6 +15,7 @@ mod support;
 
 #[rustfmt::skip]
 const AREAS: &[&[support::Workload]] = &[
+    cpu::WORKLOADS,
     elementwise::WORKLOADS,
     gufunc::WORKLOADS,
     host::WORKLOADS,
