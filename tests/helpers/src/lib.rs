@@ -27,7 +27,7 @@ mod hostile {
     #[vectorize(T = [u8, i64])]
     fn checked<T>(x: T, step: Vec) -> (T, bool) {
         assert!(step.0 > 0, "no step for {x}");
-        (x / T::from(step.0), [x].iter().any(|y| *y > 0))
+        (x / T::from(step.0), [x, 0].iter().any(|y| *y > 0))
     }
 }
 
