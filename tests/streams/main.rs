@@ -1,6 +1,7 @@
 //! Streams, raw CUDA, the flow of host arrays, the kernel cache and `Auto`.
 
 mod auto;
+mod batches;
 mod cache;
 mod devices;
 mod exchange;
@@ -17,6 +18,7 @@ mod transfers;
 fn main() -> std::process::ExitCode {
     let mut suite = support::Suite::default();
     auto::register(&mut suite);
+    batches::register(&mut suite);
     cache::register(&mut suite);
     devices::register(&mut suite);
     exchange::register(&mut suite);

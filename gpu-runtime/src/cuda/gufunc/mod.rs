@@ -50,11 +50,27 @@ pub(crate) unsafe fn run(queue: &Queue, batch: &Batch) -> Result<(), Error> {
         _ => Mode::Update,
     };
     let operands = batch.operands.iter().enumerate().map(|(index, it)| (*it, mode(index)));
-    // SAFETY: a valid batch meets these contracts, and stays valid with copies of its operands.
+    let operands: SmallVec<[_; 4]> = operands.collect();
+    let core_ranks: SmallVec<[_; 4]> = definition.cores.iter().map(|it| it.sizes.len()).collect();
+    // A part of such an output is not one run of bytes, which a launch could zero.
+    let is_scattered = |output: &Raw| output.pending().is_some() && !output.is_row_major();
+    let in_order = batch.instance.program.prints();
+    // SAFETY: a valid batch meets these contracts, and stays valid with copies of its parts.
     unsafe {
-        queue.run(&operands.collect::<SmallVec<[_; 4]>>(), |work, operands| match batch.items() {
-            0 => Ok(()),
-            _ => launch(work, &Batch { operands, ..*batch }),
+        if batch.items() == 0 {
+            return queue.run(&operands, |_, _| Ok(()));
+        } else if batch.fresh && batch.operands[definition.inputs..].iter().any(is_scattered) {
+            return queue
+                .run(&operands, |work, operands| launch(work, &Batch { operands, ..*batch }));
+        }
+        let items = super::Batch {
+            shape: batch.shape,
+            core_ranks: &core_ranks,
+            in_order,
+            single_pass: false,
+        };
+        queue.run_batch(items, &operands, &|work, shape, operands| {
+            launch(work, &Batch { shape, operands, ..*batch })
         })
     }
 }

@@ -3,6 +3,7 @@
 //! A [`pass`] reduces each aligned segment of each lane, and the next one reads those totals, until
 //! a lane has one. The segments' length follows the [`variant`], and never changes a result.
 
+mod flow;
 mod pass;
 pub(crate) mod samples;
 mod variant;
@@ -24,20 +25,35 @@ use variant::{Kind, Needs};
 ///
 /// The reduction is valid, and its device arrays are on the queue's device.
 pub(crate) unsafe fn reduce(queue: &Queue, job: &Reduction) -> Result<(), Error> {
+    if flow::suits(queue, job) {
+        // SAFETY: the contract is the same.
+        return unsafe { flow::reduce(queue, job) };
+    }
     let reads = job.inputs.iter().chain([&job.seed]).map(|it| (*it, Mode::Read));
     let operands: SmallVec<[_; 8]> = reads.chain([(job.output, Mode::Write)]).collect();
     // SAFETY: a valid reduction meets these contracts, and stays valid with copies of its operands.
-    unsafe {
-        queue.run(&operands, |work, all| {
-            let (operands, output) = (&all[..all.len() - 1], &all[all.len() - 1]);
-            let (loads, wide) =
-                (!matches!(job.body, Body::Copy), pass::is_wide(job.shape, operands));
-            let needs = Needs { operator: &job.operator, operands, scans: false, loads, wide };
-            let mut passes = Passes::default();
-            passes.reduce(work, needs, &Level::first(job.shape, job.axis), address(output))?;
-            passes.launch(work, output)
-        })
-    }
+    unsafe { queue.run(&operands, |work, all| launch(work, job, all, true)) }
+}
+
+/// Queues the passes. Unless it `finishes`, the output gets each lane's total.
+///
+/// # Safety
+///
+/// `all` are the inputs, seed and output of a valid reduction of this shape, as `work` has them.
+unsafe fn launch(
+    work: &mut Work,
+    job: &Reduction,
+    all: &[Raw],
+    finishes: bool,
+) -> Result<(), Error> {
+    let (operands, output) = (&all[..all.len() - 1], &all[all.len() - 1]);
+    let (loads, wide) = (!matches!(job.body, Body::Copy), pass::is_wide(job.shape, operands));
+    let needs = Needs { operator: &job.operator, operands, scans: false, loads, wide };
+    let (mut passes, mut level) = (Passes::default(), Level::first(job.shape, job.axis));
+    level.finishes = finishes;
+    passes.reduce(work, needs, &level, address(output))?;
+    // SAFETY: the passes were planned for these operands.
+    unsafe { passes.launch(work, output) }
 }
 
 /// Queues the scan. If its output is on the host, also waits for it.

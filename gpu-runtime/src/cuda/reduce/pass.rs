@@ -25,13 +25,15 @@ pub(super) struct Level {
     /// How many of the call's elements each of these stands for, and how many a lane had.
     scale: usize,
     original: usize,
+    /// Whether the last pass makes each lane's result of its total.
+    pub(super) finishes: bool,
 }
 
 impl Level {
     pub(super) fn first(shape: &[usize], axis: Option<usize>) -> Self {
         let original = axis.map_or_else(|| shape.iter().product(), |axis| shape[axis]);
         let positions = shape::row_major_strides(shape);
-        Self { shape: shape.into(), axis, positions, scale: 1, original }
+        Self { shape: shape.into(), axis, positions, scale: 1, original, finishes: true }
     }
 }
 
@@ -153,7 +155,7 @@ impl<'a> Pass<'a> {
             lanes.len(),
             *span,
             is_even.into(),
-            (count == 1).into(),
+            (count == 1 && level.finishes).into(),
             level.scale,
             level.original,
             step,
