@@ -3,6 +3,7 @@
 //! A [`pass`] reduces each aligned segment of each lane, and the next one reads those totals, until
 //! a lane has one. The segments' length follows the [`variant`], and never changes a result.
 
+mod answer;
 mod flow;
 mod pass;
 pub(crate) mod samples;
@@ -32,7 +33,7 @@ pub(crate) unsafe fn reduce(queue: &Queue, job: &Reduction) -> Result<(), Error>
     let reads = job.inputs.iter().chain([&job.seed]).map(|it| (*it, Mode::Read));
     let operands: SmallVec<[_; 8]> = reads.chain([(job.output, Mode::Write)]).collect();
     // SAFETY: a valid reduction meets these contracts, and stays valid with copies of its operands.
-    unsafe { queue.run(&operands, |work, all| launch(work, job, all, true)) }
+    unsafe { answer::run(queue, &operands, |work, all| launch(work, job, all, true)) }
 }
 
 /// Queues the passes. Unless it `finishes`, the output gets each lane's total.
