@@ -18,6 +18,7 @@ pub fn register(suite: &mut Suite) {
         values_from_scipy, gemm_in_any_layout, vectors_in_any_layout, systems_in_any_layout,
         larger_matrices, a_zero_factor_hides_nan, many_small_products, singular_matrices,
         badly_scaled_matrices, mismatched_shapes, on_a_stream, faults_pass_through,
+        elements_that_are_not_finite,
     );
     cases!(suite.gpu: a_missing_library_is_named);
     cases!(suite.child: without_libraries);
@@ -211,7 +212,17 @@ fn badly_scaled_matrices(_: Target) -> Outcome {
     assert_close(&x, &widen(&array![1.0, 2.0]), 10.0);
     let hilbert = Array2::from_shape_fn((8, 8), |(i, j)| 1.0 / (i + j + 1) as f64);
     assert!((linalg::inv(&hilbert)?[[0, 0]] - 64.0).abs() < 1e-4);
-    assert!(linalg::inv(&array![[f64::NAN, 1.0], [2.0, f64::NAN]])?.iter().any(|it| it.is_nan()));
+    Ok(())
+}
+
+fn elements_that_are_not_finite(_: Target) -> Outcome {
+    for bad in [f64::NAN, f64::INFINITY] {
+        let (a, parts) = (array![[bad, 1.0], [2.0, bad]], ["`a`", "NaN or infinite"]);
+        assert_mentions(linalg::inv(&a).unwrap_err(), &parts);
+        let a = a.mapv(|it| Complex::new(1.0, it));
+        assert_mentions(linalg::solve(&a, &[Complex::ONE; 2]).unwrap_err(), &parts);
+    }
+    assert!(linalg::solve(&array![[2.0, 1.0], [1.0, 2.0]], &[f64::NAN, 1.0])?[1].is_nan());
     Ok(())
 }
 

@@ -3,12 +3,12 @@
 use std::alloc::Layout;
 use std::panic::Location;
 
-use ndarray::Ix1;
+use ndarray::{Ix0, Ix1};
 
 use super::Element;
 use super::job::System;
 use crate::cuda::vendor::cusolver;
-use crate::expr::formula::{Apply, Leaf};
+use crate::expr::formula::{Apply, Binary, Leaf};
 use crate::expr::operation::Operation;
 use crate::job::{Place, Raw};
 use crate::lang::compose::Composer;
@@ -111,9 +111,18 @@ unsafe fn solve_in_place<T: Element>(
     }
     let lu = by_columns::<T>(backend, n, n)?;
     let job = System { kind: T::KIND, matrix: lu.raw(), sides: sides.raw() };
-    // SAFETY: the copy makes the system valid.
+    let reduction = reduce::Request::placed(request.name, request.placement);
+    // SAFETY: the copy makes the system valid. The inputs are the formula's leaves, and the seed is
+    // a result.
     unsafe {
         packing::copy(backend, a, job.matrix)?;
+        // cuSOLVER can turn a matrix with NaN into results that look ordinary.
+        let all = Raw { extent: Extent::Line(n * n), ..job.matrix };
+        let domain = reduction.domain([all, all][..].into(), None)?;
+        let zero = Differences::<T>::run::<Host<Ix0>>(reduction, &domain, T::default())?;
+        if zero.into_scalar() != T::default() {
+            return Err(request.refuse("`a` has an element that is NaN or infinite".into()));
+        }
         match backend {
             Backend::Gpu(queue) => cusolver::solve(queue, &job),
             Backend::Host(threads) => T::SOLVE(&job, threads),
@@ -123,7 +132,6 @@ unsafe fn solve_in_place<T: Element>(
     let (shape, turned) = ([n, n], [n as isize, 1]);
     let index = |strides| Raw::new::<usize>(Extent::Axes(&shape, strides), Place::Range(0));
     let mirrored = Raw { extent: Extent::Axes(&shape, &turned), ..job.matrix };
-    let reduction = reduce::Request::placed(request.name, request.placement);
     let inputs = [index(&[1, 0]), index(&[0, 1]), mirrored, job.matrix];
     let domain = reduction.domain(inputs[..].into(), Some(1))?;
     // SAFETY: the inputs are the formula's leaves, and the seed is a result.
@@ -133,6 +141,9 @@ unsafe fn solve_in_place<T: Element>(
         None => Ok(()),
     }
 }
+
+/// Of an array and itself, this is zero only if every element is finite.
+type Differences<T> = Recipe<Binary<op::Sub, T>, op::Add, T, op::Add>;
 
 type Excess<T> =
     Recipe<Apply<Noise, (Leaf<usize>, Leaf<usize>, Leaf<T>, Leaf<T>)>, op::Add, f64, op::Add>;
