@@ -18,7 +18,7 @@ pub fn register(suite: &mut Suite) {
     cases!(suite.each_target:
         a_published_vector, annotated_code_matches_plain_code, fills_match_single_draws,
         a_part_alone, the_end_is_never_drawn, whole_ranges, a_generator_in_an_array,
-        unusable_distributions,
+        unusable_distributions, any_size_of_block,
     );
     cases!(suite.once:
         any_number_of_threads, distributions_fit, draws_are_independent, curand_needs_a_gpu,
@@ -114,6 +114,26 @@ fn any_number_of_threads() -> Outcome {
         Ok((pool.install(fill)?.to_host()?, walks))
     };
     assert!(with(1)? == with(8)?);
+    Ok(())
+}
+
+#[kernel]
+fn draw(out: &mut [f32], seed: u64) {
+    let i = global_idx().x;
+    if i < out.len() {
+        let mut rng = Rng::new(seed, i as u64);
+        out[i] = rng.normal_f32() + rng.uniform_f32();
+    }
+}
+
+fn any_size_of_block(target: Target) -> Outcome {
+    let plain = (0..1000).map(|i| Rng::new(5, i)).map(|mut it| it.normal_f32() + it.uniform_f32());
+    let expected = Vec::from_iter(plain);
+    for block in [32, 256] {
+        let mut found = vec![0.0; 1000];
+        draw::on(target).block(block).launch(&mut found, 5)?;
+        assert!(found == expected, "blocks of {block}");
+    }
     Ok(())
 }
 

@@ -10,6 +10,8 @@ use crate::reduce::job::Operator;
 
 /// What a thread should have in flight. It loads in one burst, and then combines for a while.
 const BYTES_PER_THREAD: usize = 128;
+/// A thread that scans along memory has a stretch to itself, and longer ones scatter a warp's stores.
+const SCANNED_BYTES: usize = 32;
 /// The threads that load neighbouring runs: enough to fill a cache line, and few to shuffle between.
 pub(super) const TEAM: usize = 8;
 pub(super) const WARP: usize = 32;
@@ -99,7 +101,8 @@ impl Variant {
             width = if in_step { width.min(divisor).min(held) } else { 1 };
         }
         let read = sizes.sum::<usize>().max(largest);
-        let mut groups = floor_power(BYTES_PER_THREAD / (width * read)).min(most / width);
+        let bytes = if scans && !across { SCANNED_BYTES } else { BYTES_PER_THREAD };
+        let mut groups = floor_power(bytes / (width * read)).min(most / width);
         if lanes.count() >= MANY_LANES {
             let stretch = match kind {
                 Kind::Rows => TEAM * width,
