@@ -11,6 +11,7 @@ use crate::errors::Errors;
 use crate::function::{Function, silence};
 use crate::in_thread::{self, InThread};
 use crate::lower::types;
+use crate::threads::{Role, Threads};
 use crate::tokens::{self, KeepGroups};
 
 pub struct Callable {
@@ -69,6 +70,15 @@ impl Callable {
             Function::new(&item.attrs, signature, &item.block, Some(&signature.ident), errors);
         KeepGroups.visit_item_fn_mut(&mut item);
         Self { item, function, listed, instances, is_helper: true }
+    }
+
+    pub fn take_role(&mut self, role: Role, errors: &mut Errors) {
+        let Some(tree) = &mut self.function.tree else { return };
+        tree.threads = Threads::new(role, tree, errors);
+        if !tree.threads.declarations.is_empty() {
+            // rustc cannot know that other threads read a shared variable.
+            self.item.attrs.push(syn::parse_quote!(#[allow(unused_assignments)]));
+        }
     }
 
     /// `ty` in the instance that has these types.

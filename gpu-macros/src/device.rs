@@ -17,7 +17,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
         Ok(Item::Fn(function)) => {
             let mut callable = Callable::new(function, &options.lists, &mut errors);
             if options.sync.is_some() {
-                callable.function.take_role(Role::Sync, &mut errors);
+                callable.take_role(Role::Sync, &mut errors);
             }
             return if errors.count() > 0 { callable.refused(errors) } else { helper(&callable) };
         }

@@ -6,7 +6,7 @@ use syn::{Attribute, FnArg, GenericParam, Generics, Ident, Pat, ReturnType, Type
 
 use crate::errors::Errors;
 use crate::lower::types;
-use crate::threads::{Role, Threads};
+use crate::threads::Role;
 use crate::{cuda, lower, tree, twin};
 
 /// A checked and lowered function.
@@ -90,12 +90,6 @@ impl Function {
             (errors.count() == before).then_some(tree),
         );
         Self { name, generics, params, result, borrows: false, library: false, never_inline, tree }
-    }
-
-    pub fn take_role(&mut self, role: Role, errors: &mut Errors) {
-        if let Some(tree) = &mut self.tree {
-            tree.threads = Threads::new(role, tree, errors);
-        }
     }
 
     pub fn role(&self) -> Role {
@@ -185,6 +179,15 @@ impl Function {
         } else {
             run
         };
+        let receiver = match self.params.first().filter(|_| *borrows) {
+            Some((_, Type::Reference(it)))
+                if it.lifetime.as_ref().is_some_and(|it| it.ident == "__self") =>
+            {
+                quote!(Borrowed)
+            }
+            Some(_) => quote!(Kept),
+            None => quote!(Copied),
+        };
         let silence = silence();
         quote! {
             #silence
@@ -198,6 +201,8 @@ impl Function {
 
             #silence
             impl<#(#consts),*> __lang::Body<#key> for #owner {
+                const RECEIVER: __lang::Receiver = __lang::Receiver::#receiver;
+
                 fn describe<__Pass: __lang::Pass>(mut __pass: __Pass) {
                     #run
                 }

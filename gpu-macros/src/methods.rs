@@ -170,7 +170,6 @@ fn method(block: &ItemImpl, method: &ImplItemFn, errors: &mut Errors) -> Option<
     let (signature, body, borrows) = errors.keep(free_function(block, method))?;
     let mut function = Function::new(&method.attrs, &signature, &body, None, errors);
     function.borrows = borrows;
-    check_receiver(&function, errors);
 
     let (name, ty) = (&function.name, &block.self_ty);
     let owner = match ungrouped(ty) {
@@ -207,28 +206,6 @@ fn method(block: &ItemImpl, method: &ImplItemFn, errors: &mut Errors) -> Option<
             #entry
         };
     })
-}
-
-/// In a kernel, a method may run on a copy of its receiver, to which no reference may be kept.
-fn check_receiver(function: &Function, errors: &mut Errors) {
-    let Some((_, Type::Reference(receiver))) = function.params.first() else { return };
-    let Some(lifetime) = receiver.lifetime.as_ref().filter(|_| function.borrows) else { return };
-    let is_bounded = function.generics.where_clause.is_some()
-        || function
-            .generics
-            .lifetimes()
-            .any(|it| it.lifetime == *lifetime && !it.bounds.is_empty());
-    for (_, ty) in &function.params[1..] {
-        let inside = match ungrouped(ty) {
-            Type::Reference(reference) if reference.mutability.is_none() => continue,
-            Type::Reference(reference) => reference.elem.to_token_stream(),
-            other => other.to_token_stream(),
-        };
-        let text = inside.to_string();
-        if text.contains('\'') && (is_bounded || tokens::mentions(inside, &lifetime.ident)) {
-            errors.refuse(ty, "a method cannot store a borrow of `self` in a parameter; return the reference instead");
-        }
-    }
 }
 
 fn inherent(

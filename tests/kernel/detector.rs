@@ -5,6 +5,7 @@ use gpu_runtime::kernel::{Hazard, HazardKind};
 use gpu_runtime::ndarray::Array2;
 use gpu_runtime::prelude::*;
 
+use crate::borrows::ping_pong;
 use crate::shared::{LONELY_LINE, lonely};
 use crate::support::{Outcome, Suite, assert_mentions, cases, child};
 use crate::warps::neighbours;
@@ -15,6 +16,7 @@ pub fn register(suite: &mut Suite) {
     cases!(suite.each_target:
         a_missing_barrier_in_the_tiled_product, a_barrier_that_one_thread_reaches, races_in_arrays,
         a_warp_s_barrier_orders_only_that_warp, device_arrays_are_checked_too,
+        writes_through_real_references, a_barrier_in_a_helper, a_returned_lane_passes_no_barrier,
     );
     cases!(suite.once: the_variable_checks_every_launch);
     suite.child("lonely", || {
@@ -148,5 +150,76 @@ fn the_variable_checks_every_launch() -> Outcome {
     assert_mentions(printed("1"), &[&format!("shared.rs:{LONELY_LINE}")]);
     assert_eq!(printed("0"), "Ok(())\n");
     assert_mentions(printed("yes"), &[VARIABLE, "yes", "1 or 0"]);
+    Ok(())
+}
+
+#[derive(Clone, Copy, DeviceType)]
+struct Brush(u32);
+
+#[device]
+impl Brush {
+    fn paint(self, cells: &mut [u32]) {
+        cells[1] += self.0;
+    }
+}
+
+const PAINT_LINE: u32 = line!() + 5;
+#[kernel(block = 2)]
+fn paint(how: u8, cells: &mut [u32], count: &mut u32) {
+    atomic_add(count, 1);
+    match how {
+        0 => cells.iter_mut().skip(1).for_each(|it| *it += 1),
+        1 => *cells.get_mut(1).unwrap() += 1,
+        2 => Brush(1).paint(cells),
+        _ => cells.split_at_mut(1).1[0] += 1,
+    }
+}
+
+fn writes_through_real_references(_: Target) -> Outcome {
+    for how in 0..4 {
+        let launched = paint::grid(1).detect_races().launch(how, &mut vec![0; 3], &mut 0);
+        let found = hazard(launched, HazardKind::GlobalRace, &[PAINT_LINE + u32::from(how); 2]);
+        assert_mentions(found, &["`cells[1]`"]);
+    }
+    let launched = ping_pong::detect_races().launch(&mut vec![1; 8], false);
+    assert_mentions(launched.unwrap_err(), &["data race on shared"]);
+    Ok(())
+}
+
+const WAIT_LINE: u32 = line!() + 3;
+#[device(sync)]
+fn wait() {
+    sync_threads();
+}
+
+#[kernel(block = 64)]
+fn branches(both: bool) {
+    if thread_idx().x < 32 {
+        wait();
+    } else if both {
+        wait();
+    }
+}
+
+fn a_barrier_in_a_helper(_: Target) -> Outcome {
+    let launch = |both| branches::grid(1).detect_races().launch(both);
+    hazard(launch(false), HazardKind::DivergentBarrier, &[WAIT_LINE, WAIT_LINE + 6]);
+    hazard(launch(true), HazardKind::DivergentBarrier, &[WAIT_LINE, WAIT_LINE + 6, WAIT_LINE + 8]);
+    Ok(())
+}
+
+#[kernel(block = 2)]
+fn leaves_early(x: &mut [u32]) {
+    if thread_idx().x == 0 {
+        x[0] = 1;
+        return;
+    }
+    sync_warp();
+    x[1] = x[0];
+}
+
+fn a_returned_lane_passes_no_barrier(_: Target) -> Outcome {
+    let launched = leaves_early::detect_races().launch(&mut vec![0; 2]);
+    assert_mentions(launched.unwrap_err(), &["data race on `x[0]`"]);
     Ok(())
 }

@@ -136,7 +136,7 @@ fn a_bad_launch_names_the_limit(target: Target) -> Outcome {
         (base().grid([1, 1, 1, 1]), &["4 dimensions", "limit is 3"]),
         (base().over([usize::MAX, 2]), &["threads in all"]),
         (base().grid(1).over(1), &["`grid` or `over`"]),
-        (base().grid(1).shared_len(4), &["`shared_slice` 0 times"]),
+        (base().grid(1).shared_len(4), &["[4]", "`shared_slice` calls is 0"]),
         (base(), &["last_thread", "no mutable array", "`over(n)`"]),
     ];
     for (launcher, parts) in refused {

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod atomics;
+mod borrows;
 mod detector;
 mod launches;
 mod programs;
@@ -50,6 +51,7 @@ fn main() -> std::process::ExitCode {
     let mut suite = Suite::default();
     arguments::register(&mut suite);
     atomics::register(&mut suite);
+    borrows::register(&mut suite);
     detector::register(&mut suite);
     launches::register(&mut suite);
     programs::register(&mut suite);

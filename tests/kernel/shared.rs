@@ -80,8 +80,14 @@ fn too_much_names_the_limit() -> Outcome {
 
 fn lengths_must_be_given(_: Target) -> Outcome {
     let mut x = vec![0.0];
-    assert_mentions(reverse::launch(&mut x).unwrap_err(), &["`shared_slice` 2 times", "0 lengths"]);
-    assert_mentions(reverse::shared_len([1, 2, 3]).launch(&mut x).unwrap_err(), &["3 lengths"]);
+    assert_mentions(
+        reverse::launch(&mut x).unwrap_err(),
+        &["give its length with `shared_len(n)`"],
+    );
+    assert_mentions(
+        reverse::shared_len([1, 2, 3]).launch(&mut x).unwrap_err(),
+        &["[1, 2, 3]", "is 2"],
+    );
     assert_mentions(reverse::shared_len(usize::MAX).launch(&mut x).unwrap_err(), &["bytes"]);
     Ok(())
 }

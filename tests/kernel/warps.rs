@@ -72,8 +72,7 @@ fn survivors(out: &mut [(u32, usize)]) {
     if lane % 4 == 1 {
         return;
     }
-    // Lanes may reach an operation in different places.
-    let above = if lane < 16 { shuffle_down(lane, 1) } else { shuffle_down(lane + 100, 1) };
+    let above = shuffle_down(if lane < 16 { lane } else { lane + 100 }, 1);
     out[lane] = (ballot(true), above);
 }
 
@@ -146,6 +145,10 @@ fn disagree(how: u8, out: &mut [u32]) {
     out[t] = match (how, t < 40) {
         (0 | 1, true) => shuffle(1, 0),
         (0, false) => ballot(true),
+        (4, true) => shuffle(1.0_f32, 0) as u32,
+        (4, false) => shuffle(2, 0),
+        (5, _) if t < 32 => block_max(1),
+        (5, _) => block_min(1),
         (1 | 2, false) => {
             sync_threads();
             0
@@ -156,7 +159,7 @@ fn disagree(how: u8, out: &mut [u32]) {
 }
 
 fn divergence_is_a_fault(target: Target) -> Outcome {
-    for how in 0..4 {
+    for how in 0..6 {
         let error = disagree::launch(how, &mut vec![0; 64]).unwrap_err();
         assert!(
             matches!(&error, Error::Fault(fault) if fault.kind() == FaultKind::Divergence),

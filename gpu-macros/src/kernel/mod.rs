@@ -30,7 +30,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
         Err(_) => return item,
     };
     let mut callable = Callable::new(function, &options.lists, &mut errors);
-    callable.function.take_role(Role::Kernel, &mut errors);
+    callable.take_role(Role::Kernel, &mut errors);
     let params = callable.function.params.iter().enumerate();
     let params: Vec<_> = params
         .map(|(number, (pattern, ty))| Param::new(number, pattern, ty, &mut errors))

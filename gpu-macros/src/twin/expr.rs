@@ -2,7 +2,6 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Path, PathArguments};
 
 use super::{Emitter, attempt, hidden, name, slot, unless_fault};
 use crate::effects::may_change;
@@ -12,13 +11,6 @@ use crate::tree::{Call, Callee, Change, Expr, Hole, Kind, Message, Operator, Ord
 /// that rustc merges its errors with the plain function's.
 pub(super) fn operand_name(name: &str, span: Span) -> Ident {
     Ident::new(&format!("__{name}"), span)
-}
-
-/// A function's path without its generic arguments, which also names its struct, and those.
-pub(super) fn split(path: &Path) -> (Path, Option<PathArguments>) {
-    let mut owner = path.clone();
-    let generics = owner.segments.last_mut().map(|last| std::mem::take(&mut last.arguments));
-    (owner, generics)
 }
 
 fn tag(hole: Hole, span: Span, value: TokenStream) -> TokenStream {
@@ -163,7 +155,8 @@ impl Emitter<'_> {
                     span,
                     match callee {
                         Callee::Helper(path, item) => {
-                            let ((owner, generics), item) = (split(path), slot(*item, span));
+                            let ((owner, generics), item) =
+                                (self.owner(path, *call), slot(*item, span));
                             let context = self.context(*call, span);
                             quote_spanned!(span=> #owner::call_on_device #generics (#item.is(#path), #(#args,)* #context))
                         }

@@ -38,7 +38,8 @@ impl Hazard {
         self.0.kind
     }
 
-    /// The Rust files and lines: of a race's two accesses, or of the barriers that threads wait at.
+    /// The Rust files and lines: of a race's two accesses, or of the barriers that threads wait
+    /// at and of the calls that led there.
     pub fn lines(&self) -> &[(&'static str, u32)] {
         &self.0.lines
     }

@@ -179,10 +179,12 @@ impl<'s> Settings<'s> {
             Some(&[len]) if slices > 0 => SmallVec::from_elem(len, slices),
             Some(lens) if lens.len() == slices => lens.into(),
             given => {
-                let given = given.map_or(0, <[_]>::len);
-                let reason = format!(
-                    "it calls `shared_slice` {slices} times, but `shared_len` gives {given} lengths"
-                );
+                let reason = match given {
+                    None => "it has a `shared_slice`; give its length with `shared_len(n)`".into(),
+                    Some(lens) => format!(
+                        "`shared_len` gives {lens:?}, but the number of its `shared_slice` calls is {slices}"
+                    ),
+                };
                 return Err(Error::Launch { function: info.name, reason });
             }
         };

@@ -66,7 +66,18 @@ impl Spelling {
     }
 }
 
+/// How a method takes `self`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Receiver {
+    Copied,
+    /// By a reference that only its result can hold on to.
+    Borrowed,
+    /// By a reference with a named lifetime, which it may store elsewhere.
+    Kept,
+}
+
 pub trait Callee {
+    const RECEIVER: Receiver = Receiver::Copied;
     /// As a compound assignment, whether Rust evaluates the place before the value.
     const OVERLOADED: bool = true;
     /// Whether it has a meaning only inside a kernel.
@@ -130,6 +141,8 @@ impl<C: Callee> Callee for ByReference<C> {
 pub struct Borrowing<C>(PhantomData<C>);
 
 impl<C: Callee> Callee for Borrowing<C> {
+    const RECEIVER: Receiver = Receiver::Borrowed;
+
     fn link<D: Depth>(linker: &mut Linker) -> Spelling {
         C::link::<D>(linker).borrowing()
     }
@@ -148,6 +161,8 @@ impl<C: Callee> Callee for Verbatim<C> {
 pub struct Giving<T, C>(PhantomData<(T, C)>);
 
 impl<T: Device, C: Callee> Callee for Giving<T, C> {
+    const RECEIVER: Receiver = C::RECEIVER;
+
     fn link<D: Depth>(linker: &mut Linker) -> Spelling {
         Spelling { result: Some(T::c_type(linker)), ..C::link::<D>(linker) }
     }
@@ -155,6 +170,8 @@ impl<T: Device, C: Callee> Callee for Giving<T, C> {
 
 /// The instance `Key` of an annotated function.
 pub trait Body<Key> {
+    const RECEIVER: Receiver;
+
     /// Runs the twin without arguments.
     fn describe<P: Pass>(pass: P);
 }
@@ -163,6 +180,8 @@ pub trait Body<Key> {
 pub struct Annotated<F, Key>(PhantomData<(F, Key)>);
 
 impl<F: Body<Key> + 'static, Key: 'static> Callee for Annotated<F, Key> {
+    const RECEIVER: Receiver = F::RECEIVER;
+
     fn link<D: Depth>(linker: &mut Linker) -> Spelling {
         linker.function(TypeId::of::<Self>(), type_name::<F>(), |linker| {
             F::describe(Describe::<D>::new(linker));

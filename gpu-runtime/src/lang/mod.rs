@@ -47,7 +47,9 @@ mod threading;
 pub mod twin;
 mod types;
 
-pub use callee::{Annotated, Body, ByReference, Call, Callee, Primitive, Raised, Spelling};
+pub use callee::{
+    Annotated, Body, ByReference, Call, Callee, Primitive, Raised, Receiver, Spelling,
+};
 pub use constant::Constant;
 pub use lane::{Caller, Columns, Lane};
 pub use layout::{Enum, Field, Lacking, Struct, Traits, is_stored_as, struct_type, struct_value};

@@ -120,7 +120,7 @@ reasons! {
     Clamp: InvalidArgument "clamp needs min <= max, and neither may be NaN",
     Step: InvalidArgument "a step or a window size must not be zero",
     Logarithm: InvalidArgument "an integer logarithm needs a positive argument and a base of at least 2",
-    Warp: Divergence "some lanes of the warp wait at another kind of operation, or at a barrier",
+    Warp: Divergence "some lanes of the warp do not reach this operation, and wait at another",
     Block: Divergence "not every thread of the block reaches this reduction",
     Root: InvalidArgument "argument of integer square root cannot be negative",
 }

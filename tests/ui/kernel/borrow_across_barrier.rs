@@ -9,16 +9,4 @@ fn scan(out: &mut [f32]) {
     }
 }
 
-#[derive(Clone, Copy, DeviceType)]
-struct Point {
-    x: f32,
-}
-
-#[device]
-impl Point {
-    fn lend<'a>(&'a self, to: &mut &'a f32) {
-        *to = &self.x;
-    }
-}
-
 fn main() {}

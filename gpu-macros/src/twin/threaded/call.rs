@@ -1,6 +1,6 @@
 //! Calls that may wait for other threads, or that are handed memory which those use.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::Path;
 
@@ -9,8 +9,7 @@ use super::roots::Root;
 use super::thread;
 use crate::effects::may_change;
 use crate::tree::{Call, Callee, Expr, Kind};
-use crate::twin::expr::split;
-use crate::twin::{Emitter, attempt, hidden, name, site};
+use crate::twin::{Emitter, attempt, hidden, name, site, slot};
 
 /// The methods of a view that touch no element.
 const MEASURES: [&str; 7] = ["len", "is_empty", "dim", "nrows", "ncols", "ndim", "shape"];
@@ -18,6 +17,22 @@ const MEASURES: [&str; 7] = ["len", "is_empty", "dim", "nrows", "ncols", "ndim",
 const OF_LENT: [&str; 5] = ["len", "is_empty", "fill", "swap", "copy_from_slice"];
 /// The methods whose results the race detector follows.
 const HANDING: [&str; 7] = ["iter", "iter_mut", "into_iter", "get", "get_mut", "first", "last"];
+
+fn calls_helper(expr: &Expr) -> bool {
+    expr.contains(|kind| matches!(kind, Kind::Call { callee: Callee::Helper(..), .. }))
+}
+
+/// Arguments that are evaluated before their call begins.
+#[derive(Default)]
+struct Early(Vec<(Ident, TokenStream)>);
+
+impl Early {
+    fn before(self, call: TokenStream) -> TokenStream {
+        self.0.into_iter().rfold(call, |call, (name, value)| {
+            quote_spanned!(name.span()=> (match (#value,) { (#name,) => #call }))
+        })
+    }
+}
 
 impl Emitter<'_> {
     pub(super) fn helper(
@@ -27,38 +42,38 @@ impl Emitter<'_> {
         call: Call,
         span: Span,
     ) -> TokenStream {
-        let args: Vec<_> = args.iter().map(|arg| self.argument(arg)).collect();
-        let ((owner, generics), thread, phase, at) =
-            (split(path), thread(), self.phase(span), site(call.site));
+        // A borrow becomes an `Arg` only once the arguments after it have passed their barriers.
+        let after_borrow = args.iter().skip_while(|arg| self.roots().borrow(arg).is_none()).skip(1);
+        let needed = self.may_wait() && after_borrow.into_iter().any(calls_helper);
+        let (early, values) = self.arguments(args, needed, Self::argument);
+        let (thread, phase, at) = (thread(), self.phase(span), site(call.site));
+        let args = args.iter().zip(values).map(|(arg, value)| {
+            let (span, phase) = (arg.span, self.phase(arg.span));
+            match self.roots().borrow(arg) {
+                Some(Root::View { .. }) => {
+                    quote_spanned!(span=> __thread::Arg::viewing(#value, &*#phase))
+                }
+                Some(_) => quote_spanned!(span=> __thread::Arg::pointing(#value, &*#phase)),
+                None => quote_spanned!(span=> __thread::Arg::real(#value)),
+            }
+        });
+        let (owner, generics) = self.owner(path, call);
         let start = quote_spanned!(span=> #owner::call_in_thread #generics);
-        checked(
-            span,
-            match self.may_wait() {
-                true => {
-                    quote_spanned!(span=> #start(#path, #thread, #(#args,)* #owner::phase_in_thread(#phase), #at).await)
-                }
-                false => {
-                    quote_spanned!(span=> __thread::now(#start(#path, #thread, #(#args,)* (), #at)))
-                }
-            },
-        )
+        let call = if self.may_wait() {
+            let last = quote_spanned!(span=> (#owner::phase_in_thread(#phase), #thread.calls(#at)));
+            quote_spanned!(span=> #start(#path, #thread, #(#args,)* #last, #at).await)
+        } else {
+            quote_spanned!(span=> __thread::now(#start(#path, #thread, #(#args,)* (), #at)))
+        };
+        early.before(checked(span, call))
     }
 
+    /// A helper's argument, with a borrow of shared memory as it is.
     fn argument(&mut self, arg: &Expr) -> TokenStream {
-        let (span, phase) = (arg.span, self.phase(arg.span));
         match self.roots().borrow(arg) {
-            Some(Root::View { .. }) => {
-                let view = self.reborrowed_view(arg);
-                quote_spanned!(span=> __thread::Arg::viewing(#view, &*#phase))
-            }
-            Some(_) => {
-                let pointer = self.borrowed(arg);
-                quote_spanned!(span=> __thread::Arg::pointing(#pointer, &*#phase))
-            }
-            None => {
-                let value = self.value(arg);
-                quote_spanned!(span=> __thread::Arg::real(#value))
-            }
+            Some(Root::View { .. }) => self.reborrowed_view(arg),
+            Some(_) => self.borrowed(arg),
+            None => self.value(arg),
         }
     }
 
@@ -102,7 +117,7 @@ impl Emitter<'_> {
 
     /// A method of a shared place.
     pub(super) fn lent_method(&mut self, expr: &Expr) -> TokenStream {
-        let Kind::Method { receiver, name, args, .. } = &expr.kind else { unreachable!() };
+        let Kind::Method { receiver, name, args, call, .. } = &expr.kind else { unreachable!() };
         let (span, phase, text) = (expr.span, self.phase(expr.span), name.to_string());
         // These tell a reference from what it points to.
         if self.roots().pointer(receiver).is_some()
@@ -113,28 +128,35 @@ impl Emitter<'_> {
         }
         let (pointer, at) = (self.pointer(receiver), self.access(span));
         let [lent, ty, result] = ["lent", "result_type", "result"].map(|it| hidden(it, span));
-        let (early, args) = self.early_arguments(args);
-        let (start, opened) = match OF_LENT.contains(&text.as_str()) {
-            true => (quote!(uncopied()), quote_spanned!(span=> #lent.open(&*#phase))),
-            false => (quote!(lend(#ty)), quote_spanned!(span=> (**#lent.open(&*#phase)))),
+        // The receiver is borrowed only once the arguments have used shared memory, or waited.
+        let needed = args.iter().any(|arg| self.roots().is_mentioned(arg) || calls_helper(arg));
+        let (early, args) = self.arguments(args, needed, Self::value);
+        let (start, opened) = if OF_LENT.contains(&text.as_str()) {
+            // A phase of its own lets a closure that asks for a length outlast barriers.
+            (quote!(uncopied()), quote_spanned!(span=> #lent.open(&{ __thread::Phase::brief() })))
+        } else {
+            let (callee, whole) = (slot(call.hole, span), !HANDING.contains(&text.as_str()));
+            self.state().kept.push(callee.clone());
+            (
+                quote!(lend(#ty, #callee, #at, #whole)),
+                quote_spanned!(span=> (**#lent.open(&*#phase))),
+            )
         };
         let call = self.finish(expr, opened, &args);
-        quote_spanned! {span=>
-            ({
-                let #ty = __lang::Slot::NEW;
-                let mut #lent = #pointer.#start;
-                #early
-                match #call { #result => { #lent.close(#at); #ty.local(&#result); #result } }
-            })
-        }
+        let call = early.before(quote_spanned! {span=>
+            match #call { #result => { #lent.close(#at); #ty.local(&#result); #result } }
+        });
+        quote_spanned!(span=> ({ let #ty = __lang::Slot::NEW; let mut #lent = #pointer.#start; #call }))
     }
 
-    /// Statements that evaluate arguments before the receiver becomes a real reference, as they
-    /// must if they use shared memory or wait, and then the arguments.
-    fn early_arguments(&mut self, args: &[Expr]) -> (TokenStream, Vec<TokenStream>) {
-        let is_call = |kind: &Kind| matches!(kind, Kind::Call { callee: Callee::Helper(..), .. });
-        let needed = args.iter().any(|arg| self.roots().is_mentioned(arg) || arg.contains(is_call));
-        let mut early = TokenStream::new();
+    /// Each argument as `write` gives it. If that is `needed`, it is evaluated early.
+    fn arguments(
+        &mut self,
+        args: &[Expr],
+        needed: bool,
+        write: fn(&mut Self, &Expr) -> TokenStream,
+    ) -> (Early, Vec<TokenStream>) {
+        let mut early = Early::default();
         let each = args.iter().enumerate().map(|(index, arg)| {
             let changes = |later: &Expr| may_change(later, arg, &self.function.locals);
             let stays = match arg.kind {
@@ -144,11 +166,11 @@ impl Emitter<'_> {
                 }
                 _ => false,
             };
-            let (value, name) = (self.value(arg), self.fresh(arg.span));
+            let (value, name) = (write(self, arg), self.fresh(arg.span));
             if stays || !needed {
                 return value;
             }
-            early.extend(quote_spanned!(arg.span=> let #name = #value;));
+            early.0.push((name.clone(), value));
             quote!(#name)
         });
         let args = each.collect();

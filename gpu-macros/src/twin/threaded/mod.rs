@@ -4,12 +4,13 @@
 //! `gpu-runtime/src/kernel/thread/mod.rs` explains the types that it calls.
 
 mod call;
+mod flow;
 mod place;
 mod roots;
 
 use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote, quote_spanned};
-use syn::Type;
+use syn::{Path, PathArguments, Type};
 
 use super::{Emitter, hidden, missing_methods, site, site_name, slot};
 use crate::threads::Role;
@@ -22,6 +23,8 @@ pub(super) struct Threaded {
     sites: Vec<(String, u32)>,
     /// The type that tells this instance from the function's others.
     key: TokenStream,
+    /// The slots that are used more than once.
+    kept: Vec<Ident>,
 }
 
 pub fn thread() -> Ident {
@@ -50,7 +53,12 @@ pub fn body(
     result: &Type,
     key: TokenStream,
 ) -> TokenStream {
-    let threaded = Threaded { roots: Roots::new(function), sites: function.sites.clone(), key };
+    let threaded = Threaded {
+        roots: Roots::new(function),
+        sites: function.sites.clone(),
+        key,
+        kept: Vec::new(),
+    };
     let mut emitter = Emitter { threaded: Some(threaded), ..Emitter::new(function) };
     let (role, phase) = (function.threads.role, emitter.phase(function.lambda.body.span));
     let (mut outside, mut inside) = (TokenStream::new(), TokenStream::new());
@@ -67,8 +75,8 @@ pub fn body(
             inside.extend(quote!(let #declaration = #real;));
         }
     }
-    let run = emitter.lambda(&function.lambda);
-    let mut kept = Vec::new();
+    let (thread, run) = (thread(), emitter.lambda(&function.lambda));
+    let mut kept = std::mem::take(&mut emitter.state().kept);
     function.lambda.body.walk(&mut |expr| {
         if let Kind::Compound { call, .. } = &expr.kind {
             kept.push(slot(call.hole, Span::call_site()));
@@ -79,6 +87,7 @@ pub fn body(
     let run = match role {
         Role::Alone => quote!(let #phase = &__thread::Phase; #run),
         Role::Sync | Role::Kernel => quote! {
+            let #thread = #thread.deeper();
             async move {
                 if false { return __thread::never::<#result>() }
                 let #phase = &mut __thread::Phase;
@@ -166,6 +175,20 @@ impl Emitter<'_> {
         }
     }
 
+    /// The struct that carries a helper's twins, and the call's generic arguments. That of a
+    /// declaration is named in full, since a module of the user's may well be called `shared`.
+    pub(super) fn owner(&self, path: &Path, call: Call) -> (TokenStream, Option<PathArguments>) {
+        let mut owner = path.clone();
+        let generics = owner.segments.last_mut().map(|last| std::mem::take(&mut last.arguments));
+        match self.function.threads.declarations.iter().any(|it| it.hole.0 == call.hole.0) {
+            true => {
+                let (runtime, name) = (crate::tokens::runtime(), owner.segments.last());
+                (quote!(#runtime::kernel::#name), generics)
+            }
+            false => (quote!(#owner), generics),
+        }
+    }
+
     /// A block's items. Those of a threaded twin have slots of their own, which this hides.
     pub(super) fn items(&self, items: &TokenStream) -> TokenStream {
         if self.threaded.is_none() || items.is_empty() {
@@ -182,6 +205,7 @@ impl Emitter<'_> {
                 let (pointer, at) = (self.pointer(expr), self.access(span));
                 quote_spanned!(span=> #pointer.load(#at))
             }
+            _ if let Some(leaf) = roots.leaf(expr).cloned() => self.leaf(expr, &leaf),
             _ if let Some(root) = roots.borrow(expr) => {
                 let (iterated, real) = (roots.is_iterated(expr), self.real(expr, root));
                 match iterated {
@@ -192,6 +216,17 @@ impl Emitter<'_> {
                 }
             }
             Kind::Assign { value, place } if roots.is_shared(place) => self.store(value, place),
+            Kind::Assign { value, place } if roots.pointer(place).is_some() => {
+                let (value, variable, new) =
+                    (self.value(value), self.pointer(place), hidden("right", span));
+                quote_spanned!(span=> match #value { #new => #variable.assign(#new) })
+            }
+            _ if let Some([a, b]) =
+                flow::swapped(expr).filter(|it| roots.pointer(it[0]).is_some()) =>
+            {
+                let (a, b) = (self.pointer(a), self.pointer(b));
+                quote_spanned!(span=> ::core::mem::swap(&mut #a, &mut #b))
+            }
             Kind::Assign { value, place } if roots.is_view(place) => {
                 let (value, place) = (self.value(value), self.view(place));
                 quote_spanned!(span=> { #place = #value; })
@@ -223,31 +258,33 @@ impl Emitter<'_> {
         })
     }
 
-    /// A `let` that declares shared memory, or whose variable points into some.
+    /// A `let` that declares shared memory, or whose annotation its pointer does not have.
     pub(super) fn let_in_thread(&mut self, binding: &Let) -> Option<TokenStream> {
         let (local, value) = (binding.pattern.simple()?, binding.value.as_ref()?);
         let (root, span) = (self.threaded.as_ref()?.roots.of(local), value.span);
         let declarations = &self.function.threads.declarations;
         let declared = declarations.iter().position(|it| it.local == local);
         let value = match (declared, &value.kind, root) {
-            (Some(number), Kind::Call { callee: Callee::Helper(path, _), .. }, _) => {
+            (Some(number), Kind::Call { callee: Callee::Helper(path, _), call, .. }, _) => {
                 let slices = declarations[..number].iter().filter(|it| it.slice).count();
                 let name =
                     syn::ext::IdentExt::unraw(&self.function.locals[local.0].name).to_string();
-                let (owner, key, thread) =
-                    (super::expr::split(path).0, &self.state().key, thread());
+                let (owner, key, thread) = (self.owner(path, *call).0, &self.state().key, thread());
                 let (item, ty) = (format_ident!("__declares"), binding.ty.iter());
                 let pointer = quote_spanned! {span=> {
                     let #item = #path;
                     #(if false { let _: #ty = #item(); })*
                     #owner::declare::<(__Declared<#number>, #key), _, _>(#item, #thread, #name, #slices)
                 }};
-                if root.is_some() { pointer } else { self.escape(pointer, true, span) }
+                match root {
+                    Some(Root::Cell) => pointer,
+                    Some(_) if !self.function.locals[local.0].mutable => pointer,
+                    Some(_) => quote_spanned!(span=> (#pointer).mixed::<__M>()),
+                    None => self.escape(pointer, true, span),
+                }
             }
-            (_, _, Some(Root::View { .. })) => self.view(value),
-            (_, Kind::Ref { place, .. }, Some(_)) => self.pointer(place),
-            (_, _, Some(_)) => self.pointer(value),
-            (_, _, None) => return None,
+            (_, _, Some(Root::Pointer { .. })) if binding.ty.is_some() => self.value(value),
+            _ => return None,
         };
         let declaration = self.declaration(local);
         Some(quote!(let #declaration = #value;))

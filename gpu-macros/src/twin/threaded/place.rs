@@ -3,6 +3,7 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 
+use super::flow::Leaf;
 use super::roots::{Root, binds_reference};
 use crate::tree::{Call, Callee, Expr, Kind, Operator, Order, Pattern};
 use crate::twin::expr::operand_name;
@@ -92,6 +93,16 @@ impl Emitter<'_> {
         };
         let pointer = self.borrowed(expr);
         self.escape(pointer, mutable, span)
+    }
+
+    /// A borrow of shared memory on its way into a variable.
+    pub(super) fn leaf(&mut self, expr: &Expr, Leaf { mixes, ty }: &Leaf) -> TokenStream {
+        if self.roots().is_view(expr) {
+            return self.reborrowed_view(expr);
+        }
+        let (pointer, ty, mixed) =
+            (self.borrowed(expr), ty.iter(), mixes.then(|| quote!(.mixed::<__M>())));
+        quote_spanned!(expr.span=> #pointer #(.coerce::<#ty>())* #mixed)
     }
 
     /// The `Ptr` that a borrow of shared memory amounts to.

@@ -1,10 +1,11 @@
 //! Finds the variables that may reach memory which other threads use.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ptr;
 
+use super::flow::{Leaf, borrowed, lets};
 use crate::threads::{Passing, Role};
-use crate::tree::{Callee, Expr, Function, Kind, Let, LocalId, Pattern, Source, Statement};
+use crate::tree::{Expr, Function, Kind, LocalId, Pattern, Source};
 
 /// The methods of a view that give another view of its elements.
 const NARROWING: [&str; 7] = ["view", "view_mut", "t", "row", "row_mut", "column", "column_mut"];
@@ -21,8 +22,9 @@ pub enum Root {
 
 pub struct Roots {
     of_local: Vec<Option<Root>>,
-    /// Locals that are reassigned or borrowed themselves, and so must be real references.
-    real: HashSet<usize>,
+    /// Locals that must be real references.
+    real: HashSet<LocalId>,
+    pub(super) leaves: HashMap<*const Expr, Leaf>,
     /// The operands of `for` and of `zip`.
     iterated: HashSet<*const Expr>,
     /// Closures that are only ever called. They are handed the phase, and so outlast barriers.
@@ -52,69 +54,20 @@ pub fn binds_reference(pattern: &Pattern) -> Option<bool> {
     pattern.parts().into_iter().filter_map(binds_reference).chain(own).max()
 }
 
-fn local(expr: &Expr) -> Option<LocalId> {
+pub fn local(expr: &Expr) -> Option<LocalId> {
     if let Kind::Local(local, _) = expr.kind { Some(local) } else { None }
-}
-
-fn lets(expr: &Expr) -> impl Iterator<Item = (&Let, &Expr)> {
-    let statements = if let Kind::Block(block) = &expr.kind { &block.statements[..] } else { &[] };
-    statements.iter().filter_map(|statement| match statement {
-        Statement::Let(binding) => Some((&**binding, binding.value.as_ref()?)),
-        Statement::Expr(_) => None,
-    })
-}
-
-fn real_references(function: &Function) -> HashSet<usize> {
-    let (mut real, mut arguments) = (Vec::new(), HashSet::new());
-    function.lambda.body.walk(&mut |expr| {
-        let by_reference = lets(expr).filter(|it| binds_reference(&it.0.pattern).is_some());
-        real.extend(by_reference.filter_map(|(_, value)| local(value)));
-        match &expr.kind {
-            // `helper(&x)` nearly always means `helper(x)`. Where there may be barriers it has to.
-            Kind::Call { callee: Callee::Helper(..), args, .. }
-                if function.threads.role != Role::Alone =>
-            {
-                arguments.extend(args.iter().map(ptr::from_ref));
-            }
-            Kind::Ref { .. } if arguments.contains(&ptr::from_ref(expr)) => {}
-            Kind::Ref { place, .. } | Kind::Assign { place, .. } => real.extend(local(place)),
-            Kind::Match(subject, arms)
-                if arms.iter().any(|arm| binds_reference(&arm.pattern).is_some()) =>
-            {
-                real.extend(local(subject));
-            }
-            _ => {}
-        }
-    });
-    real.into_iter().map(|local| local.0).collect()
 }
 
 impl Roots {
     pub fn new(function: &Function) -> Self {
-        let mut roots = Self {
-            of_local: vec![None; function.locals.len()],
-            real: real_references(function),
-            iterated: HashSet::new(),
-            phased: Vec::new(),
-        };
-        for (local, ty) in &function.lambda.params {
-            roots.set(*local, ty.as_ref().and_then(|ty| parameter(ty, function.threads.role)));
-        }
-        for declaration in &function.threads.declarations {
-            let root = if declaration.slice { Root::Pointer { mutable: true } } else { Root::Cell };
-            roots.set(declaration.local, Some(root));
-        }
+        let mut roots = Self::without(function, borrowed(function));
         // Uses of each local that are not calls.
         let mut uses = vec![0_isize; function.locals.len()];
         function.lambda.body.walk(&mut |expr| {
-            for (binding, value) in lets(expr).filter(|it| it.0.ty.is_none()) {
-                let Some(local) = binding.pattern.simple() else { continue };
-                if matches!(value.kind, Kind::Closure { .. }) {
-                    roots.phased.push((local, value));
-                } else if binding.otherwise.is_none() && roots.of(local).is_none() {
-                    roots.set(local, roots.borrow(value));
-                }
-            }
+            let closures = lets(expr).filter(|it| matches!(it.1.kind, Kind::Closure { .. }));
+            roots.phased.extend(closures.filter_map(|(binding, value)| {
+                Some((binding.pattern.simple()?, ptr::from_ref(value)))
+            }));
             match &expr.kind {
                 Kind::Local(local, _) => uses[local.0] += 1,
                 Kind::CallClosure(closure, _) => {
@@ -133,8 +86,26 @@ impl Roots {
         roots
     }
 
-    fn set(&mut self, local: LocalId, root: Option<Root>) {
-        let is_real = matches!(root, Some(Root::Pointer { .. })) && self.real.contains(&local.0);
+    /// The roots, given some variables that are `real`.
+    fn without(function: &Function, real: HashSet<LocalId>) -> Self {
+        let (of_local, (leaves, iterated, phased)) =
+            (vec![None; function.locals.len()], Default::default());
+        let mut roots = Self { of_local, real, leaves, iterated, phased };
+        for (local, ty) in &function.lambda.params {
+            roots.set(*local, ty.as_ref().and_then(|ty| parameter(ty, function.threads.role)));
+        }
+        for declaration in &function.threads.declarations {
+            let root = if declaration.slice { Root::Pointer { mutable: true } } else { Root::Cell };
+            roots.set(declaration.local, Some(root));
+        }
+        match roots.follow(function) {
+            more if more.is_empty() => roots,
+            more => Self::without(function, roots.real.into_iter().chain(more).collect()),
+        }
+    }
+
+    pub(super) fn set(&mut self, local: LocalId, root: Option<Root>) {
+        let is_real = matches!(root, Some(Root::Pointer { .. })) && self.real.contains(&local);
         self.of_local[local.0] = root.filter(|_| !is_real);
     }
 
@@ -197,6 +168,10 @@ impl Roots {
 
     pub fn is_mentioned(&self, expr: &Expr) -> bool {
         expr.contains(|kind| matches!(kind, Kind::Local(local, _) if self.of(*local).is_some()))
+    }
+
+    pub fn leaf(&self, expr: &Expr) -> Option<&Leaf> {
+        self.leaves.get(&ptr::from_ref(expr))
     }
 
     pub fn is_iterated(&self, expr: &Expr) -> bool {

@@ -126,6 +126,18 @@ impl<'a> Block<'a> {
         self.detector.as_ref()?.borrow_mut().found.take()
     }
 
+    /// Call it when the running thread has stopped, and so holds no real reference.
+    #[inline(always)]
+    pub(super) fn end_loans<M: Access>(&self) {
+        if M::WATCHED {
+            self.detector.iter().for_each(|it| it.borrow_mut().end_loans(self));
+        }
+    }
+
+    pub(in crate::kernel) fn note_call(&self, thread: usize, depth: usize, at: &'static Site) {
+        self.detector.iter().for_each(|it| it.borrow_mut().barriers.note_call(thread, depth, at));
+    }
+
     /// The `shared` variable that is declared at `place`.
     #[inline]
     pub(in crate::kernel) fn variable(
@@ -203,16 +215,25 @@ pub(in crate::kernel) fn may_copy() -> bool {
     with_current(|block| block.may_copy).unwrap_or(false)
 }
 
+#[inline(never)]
+fn with_detector(body: &mut dyn FnMut(&mut Detector, &Block)) {
+    with_current(|block| block.detector.iter().for_each(|it| body(&mut it.borrow_mut(), block)));
+}
+
 /// Tells the race detector, if it is on, that the running thread uses the scalar at `address`.
 #[inline(always)]
 pub(in crate::kernel) fn touch<M: Access>(address: *const u8, what: Use, at: &'static Site) {
-    #[inline(never)]
-    fn tell(address: usize, what: Use, at: &'static Site) {
-        with_current(|block| {
-            block.detector.iter().for_each(|it| it.borrow_mut().touch(block, address, what, at))
-        });
-    }
     if M::WATCHED {
-        tell(address.addr(), what, at);
+        with_detector(&mut |it, block| it.touch(block, address.addr(), what, at));
     }
+}
+
+/// The same for a scalar that the thread may change through a real reference until it stops.
+pub(in crate::kernel) fn loan(scalar: *const u8, size: usize, at: &'static Site) {
+    with_detector(&mut |it, block| it.loan(block, scalar, size, at));
+}
+
+/// The same for an atomic operation through such a reference.
+pub(in crate::kernel) fn update_on_loan(address: usize) {
+    with_detector(&mut |it, block| it.update_on_loan(block, address));
 }

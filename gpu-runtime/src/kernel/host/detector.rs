@@ -1,4 +1,4 @@
-//! Finds data races and divergent barriers. Blocks run one at a time meanwhile.
+//! Finds data races. Blocks run one at a time meanwhile.
 //!
 //! Two uses are in order if one thread makes both, or if a barrier that both threads take part in
 //! lies between them. That does not depend on the order in which the threads happened to run, so
@@ -9,6 +9,7 @@ use std::collections::HashMap;
 use smallvec::SmallVec;
 
 use super::Block;
+use super::barriers::Barriers;
 use crate::kernel::geometry::position;
 use crate::kernel::parameter::Form;
 use crate::kernel::{Hazard, HazardKind, WARP_SIZE};
@@ -19,8 +20,6 @@ pub enum Use {
     Read,
     Write,
     Atomic,
-    /// A `&mut` escapes. It is a write, unless it may be on its way to an atomic operation.
-    Borrow,
 }
 
 #[derive(Clone, Copy)]
@@ -29,7 +28,7 @@ struct Record {
     at: &'static Site,
     block: usize,
     thread: u32,
-    /// How many barriers the block had passed, and how many of its own the warp.
+    /// How many barriers the block had passed, and how many of its warp's the thread.
     barriers: u32,
     warp_barriers: u32,
 }
@@ -39,17 +38,19 @@ impl Record {
         self.thread / WARP_SIZE as u32
     }
 
-    fn precedes(&self, later: &Self) -> bool {
+    /// `later` is made now.
+    fn precedes(&self, later: &Self, now: &Barriers) -> bool {
         self.block == later.block
             && (self.thread == later.thread
                 || self.barriers != later.barriers
-                || self.warp() == later.warp() && self.warp_barriers != later.warp_barriers)
+                || self.warp() == later.warp()
+                    && self.warp_barriers != now.of_warp[self.thread as usize])
     }
 
     fn describe(&self, block: &Block) -> String {
         let verb = match self.what {
             Use::Read => "reads it",
-            Use::Write | Use::Borrow => "writes it",
+            Use::Write => "writes it",
             Use::Atomic => "updates it atomically",
         };
         let (thread, block) =
@@ -61,78 +62,83 @@ impl Record {
 /// The earlier uses of each scalar that a later one could race with, by its address.
 type History = HashMap<usize, SmallVec<[Record; 2]>>;
 
+/// A scalar behind a real `&mut`. If it has changed when the thread stops, that was a write.
+struct Loan {
+    scalar: *const [u8],
+    before: [u8; 8],
+    at: &'static Site,
+}
+
 pub(super) struct Detector {
     shared: History,
     global: History,
-    barriers: u32,
-    warp_barriers: Vec<u32>,
+    loans: Vec<Loan>,
+    pub(super) barriers: Barriers,
     pub(super) found: Option<Hazard>,
+}
+
+/// The race that there can be at an address.
+fn kind(block: &Block, address: usize) -> Option<HazardKind> {
+    let is_global = || block.run.spans.iter().any(|(_, span)| span.contains(&address));
+    let shared = block.memory.offset(address).map(|_| HazardKind::SharedRace);
+    shared.or_else(|| is_global().then_some(HazardKind::GlobalRace))
 }
 
 impl Detector {
     pub(super) fn new(threads: usize) -> Self {
-        let warp_barriers = vec![0; threads.div_ceil(WARP_SIZE)];
-        Self {
-            shared: History::new(),
-            global: History::new(),
-            barriers: 0,
-            warp_barriers,
-            found: None,
-        }
+        let (shared, global, loans) = Default::default();
+        Self { shared, global, loans, barriers: Barriers::new(threads), found: None }
     }
 
     pub(super) fn begin_block(&mut self) {
         self.shared.clear();
     }
 
-    pub(super) fn sync_warp(&mut self, warp: usize) {
-        self.warp_barriers[warp] = self.warp_barriers[warp].wrapping_add(1);
-    }
-
     /// Notes that every thread waits or has returned, and says whether to stop.
     pub(super) fn barrier(&mut self, block: &Block) -> bool {
-        self.barriers = self.barriers.wrapping_add(1);
-        let sites: Vec<_> =
-            block.lanes.iter().map(|lane| lane.get().waits.map(|it| it.1)).collect();
-        if let Some((first, at)) =
-            sites.iter().enumerate().find_map(|(thread, at)| Some((thread, (*at)?)))
-            && let Some(other) = sites.iter().position(|&it| it != Some(at))
-        {
-            let count = sites.iter().filter(|&&it| it == Some(at)).count();
-            let instead = sites[other]
-                .map_or("has returned".into(), |it| format!("waits at {}:{}", it.file, it.line));
-            let message = format!(
-                "{}: only {count} of the {} threads of block {:?} reach the barrier at {}:{}: thread {:?} does, but thread {:?} {instead}",
-                block.run.launch.instance.info.name,
-                sites.len(),
-                block.index.get(),
-                at.file,
-                at.line,
-                block.indices[first],
-                block.indices[other],
-            );
-            let lines: Vec<_> = [at].into_iter().chain(sites[other]).collect();
-            self.found.get_or_insert(Hazard::new(HazardKind::DivergentBarrier, message, &lines));
-        }
+        self.found = self.found.take().or(self.barriers.pass(block));
         self.found.is_some()
     }
 
+    pub(super) fn loan(
+        &mut self,
+        block: &Block,
+        scalar: *const u8,
+        size: usize,
+        at: &'static Site,
+    ) {
+        if kind(block, scalar.addr()).is_some() {
+            let (scalar, mut before) = (std::ptr::slice_from_raw_parts(scalar, size), [0; 8]);
+            // SAFETY: it is a scalar in the launch's memory, and no other thread runs.
+            before[..size].copy_from_slice(unsafe { &*scalar });
+            self.loans.push(Loan { scalar, before, at });
+        }
+    }
+
+    pub(super) fn update_on_loan(&mut self, block: &Block, address: usize) {
+        if let Some(loan) = self.loans.iter().rfind(|it| it.scalar.addr() == address) {
+            self.touch(block, address, Use::Atomic, loan.at);
+        }
+    }
+
+    pub(super) fn end_loans(&mut self, block: &Block) {
+        for Loan { scalar, before, at } in std::mem::take(&mut self.loans) {
+            // SAFETY: as for a new loan.
+            if !before.starts_with(unsafe { &*scalar }) {
+                self.touch(block, scalar.addr(), Use::Write, at);
+            }
+        }
+    }
+
     pub(super) fn touch(&mut self, block: &Block, address: usize, what: Use, at: &'static Site) {
-        let what = match what {
-            _ if self.found.is_some() => return,
-            Use::Borrow if block.run.launch.program.threading().atomics => return,
-            Use::Borrow => Use::Write,
-            what => what,
-        };
-        let (history, kind) = if block.memory.offset(address).is_some() {
-            (&mut self.shared, HazardKind::SharedRace)
-        } else if block.run.spans.iter().any(|(_, span)| span.contains(&address)) {
-            (&mut self.global, HazardKind::GlobalRace)
-        } else {
-            return;
-        };
-        let thread = block.current.get();
-        let (barriers, warp_barriers) = (self.barriers, self.warp_barriers[thread / WARP_SIZE]);
+        let Some(kind) = kind(block, address).filter(|_| self.found.is_none()) else { return };
+        if what == Use::Atomic {
+            self.loans.retain(|it| it.scalar.addr() != address);
+        }
+        let history =
+            if kind == HazardKind::SharedRace { &mut self.shared } else { &mut self.global };
+        let (thread, now) = (block.current.get(), &self.barriers);
+        let (barriers, warp_barriers) = (now.of_block, now.of_warp[thread]);
         let new = Record {
             what,
             at,
@@ -143,7 +149,7 @@ impl Detector {
         };
         let records = history.entry(address).or_default();
         let conflicts =
-            |old: &&Record| (what == Use::Write || old.what != what) && !old.precedes(&new);
+            |old: &&Record| (what == Use::Write || old.what != what) && !old.precedes(&new, now);
         if let Some(old) = records.iter().find(conflicts) {
             let between = if old.block == new.block {
                 "no barrier lies between"
@@ -159,13 +165,15 @@ impl Detector {
             );
             self.found = Some(Hazard::new(kind, message, &[old.at, new.at]));
         }
-        remember(records, new);
+        remember(records, new, now);
     }
 }
 
 /// Keeps a few records, such that whatever would race with a dropped one races with a kept one.
-fn remember(records: &mut SmallVec<[Record; 2]>, new: Record) {
-    records.retain(|old| !((new.what == Use::Write || old.what == new.what) && old.precedes(&new)));
+fn remember(records: &mut SmallVec<[Record; 2]>, new: Record, now: &Barriers) {
+    records.retain(|old| {
+        !((new.what == Use::Write || old.what == new.what) && old.precedes(&new, now))
+    });
     let alike = || records.iter().filter(|old| old.what == new.what);
     let covered = alike().any(|old| old.block != new.block)
         || alike().any(|a| alike().any(|b| a.warp() != b.warp()))
@@ -205,7 +213,9 @@ fn place(block: &Block, address: usize) -> String {
             Form::Slice => format!("[{wanted}]"),
             Form::Single | Form::Value => String::new(),
         };
-        Some(format!("`{}{index}`", param.name))
+        let byte = (address.wrapping_sub(argument.first.addr()) as isize).rem_euclid(size);
+        let part = if byte == 0 { String::new() } else { format!(", at byte {byte}") };
+        Some(format!("`{}{index}`{part}", param.name))
     };
     let candidates = block.run.spans.iter().filter(|(_, span)| span.contains(&address));
     candidates.into_iter().find_map(element).unwrap_or_default()

@@ -3,6 +3,7 @@
 //! Each worker takes whole blocks. Where threads never wait for each other, a block is a plain loop
 //! over them. Otherwise each thread is a future, which [`schedule`] polls up to its next barrier.
 
+mod barriers;
 mod block;
 mod detector;
 mod schedule;
@@ -13,7 +14,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Mutex, PoisonError, RwLock};
 
 pub use block::Block;
-pub(super) use block::{expose, may_copy, touch, with_current};
+pub(super) use block::{expose, loan, may_copy, touch, update_on_loan, with_current};
 pub use detector::Use;
 pub(super) use schedule::{Bits, Meeting};
 pub use worker::Worker;

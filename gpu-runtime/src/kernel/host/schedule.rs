@@ -111,10 +111,10 @@ fn run_warp(
         let has_warp_operations = block.run.launch.program.threading().warps;
         let found = has_warp_operations.then(|| meetings().find(|it| it.0.operation() != 0));
         let Some((meeting, at)) = found.flatten() else { return Ok(waiting) };
-        at.warp_agrees(meetings().all(|it| it.0.operation() == meeting.operation()))?;
+        at.warp_agrees(meetings().all(|it| it.0.operation() == meeting.operation() && it.1 == at))?;
         exchange(lanes);
         if let (Meeting::SyncWarp, Some(detector)) = (meeting, &block.detector) {
-            detector.borrow_mut().sync_warp(warp);
+            detector.borrow_mut().barriers.sync_warp(block, warp);
         }
     }
 }
@@ -144,7 +144,9 @@ fn reduce(lanes: &[Cell<Lane>]) -> Result<(), Fault> {
         _ => None,
     };
     let Some((combine, which, at)) = lanes.iter().find_map(reduction) else { return Ok(()) };
-    at.block_agrees(lanes.iter().all(|lane| reduction(lane).is_some_and(|it| it.1 == which)))?;
+    at.block_agrees(
+        lanes.iter().all(|lane| reduction(lane).is_some_and(|it| it.1 == which && it.2 == at)),
+    )?;
     let fold = |warp: &[Cell<Lane>]| {
         let mut values: [_; WARP_SIZE] =
             std::array::from_fn(|it| warp.get(it).map(|it| it.get().value));

@@ -48,7 +48,15 @@ impl<M: Access> Worker<M> {
                 for (z, y) in (0..depth).flat_map(|z| (0..height).map(move |y| (z, y))) {
                     for x in 0..width {
                         block.current.set(number);
-                        now(thread(Thread { block, index: [x, y, z], number, access }))?;
+                        let outcome = now(thread(Thread {
+                            block,
+                            index: [x, y, z],
+                            number,
+                            depth: 0,
+                            access,
+                        }));
+                        block.end_loans::<M>();
+                        outcome?;
                         number += 1;
                     }
                 }
@@ -64,12 +72,16 @@ impl<M: Access> Worker<M> {
             threads.clear();
             let indices = block.indices.iter().enumerate();
             threads.extend(
-                indices.map(|(number, &index)| thread(Thread { block, index, number, access })),
+                indices.map(|(number, &index)| {
+                    thread(Thread { block, index, number, depth: 0, access })
+                }),
             );
             schedule::run(block, &mut |number| {
                 // SAFETY: the vector never grows, and drops its futures where they are.
                 let thread = unsafe { Pin::new_unchecked(&mut threads[number]) };
-                thread.poll(&mut Context::from_waker(Waker::noop()))
+                let state = thread.poll(&mut Context::from_waker(Waker::noop()));
+                block.end_loans::<M>();
+                state
             })
         });
     }

@@ -100,7 +100,10 @@ macro_rules! atomics {
                 std::mem::replace(place, $new)
             }
             link |linker| note(linker);
-            twin $name(place $(, $arg)*);
+            twin {
+                host::update_on_loan(std::ptr::from_mut(place).addr());
+                $name(place $(, $arg)*)
+            };
             // SAFETY: a threaded twin has made the arguments.
             threaded<M> |_, at| unsafe {
                 $(let $arg = $arg.escape();)*

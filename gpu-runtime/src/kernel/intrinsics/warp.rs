@@ -1,6 +1,6 @@
 //! What the lanes of a warp do together.
 //!
-//! Every lane that has not returned must reach the same kind of operation, or the launch faults.
+//! Every lane that has not returned must reach the same operation, or the launch faults.
 
 use num_complex::Complex;
 

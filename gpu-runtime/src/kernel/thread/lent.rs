@@ -9,7 +9,7 @@ use super::pointer::Pointee;
 use super::{Access, Phase, Ptr, load_scalar, store_scalar};
 use crate::kernel::host::{self, Use};
 use crate::lang::twin::Indexable;
-use crate::lang::{Call, Device, Site, Slot};
+use crate::lang::{Call, Callee, Device, Receiver, Site, Slot};
 
 /// A larger value escapes instead of being copied.
 const ROOM: usize = 256;
@@ -18,10 +18,21 @@ const ROOM: usize = 256;
 #[repr(align(16))]
 struct Room(MaybeUninit<[u8; ROOM]>);
 
+/// What stands in for the place.
+enum StandIn<T: ?Sized> {
+    /// Nothing, so it escapes. A `&mut` to it is shown to the race detector if there is a site.
+    None(Option<&'static Site>),
+    /// In the room, for a use that only reads it.
+    Small,
+    Large(Box<T>),
+    /// In the room once it is opened, and written back when it is closed.
+    Borrowed,
+}
+
 /// Dereferences to a copy of the place if it has one, and otherwise escapes.
 pub struct Lent<T: ?Sized, M> {
     place: Ptr<T, M>,
-    copied: bool,
+    copy: StandIn<T>,
     /// Whether it was borrowed mutably.
     written: bool,
     before: Room,
@@ -29,12 +40,52 @@ pub struct Lent<T: ?Sized, M> {
 }
 
 impl<T: Pointee + ?Sized, M: Access> Ptr<T, M> {
-    /// For a use that reads all of it, and keeps no reference.
+    const FITS: bool = matches!(T::STORED_SIZE, Some(0..=ROOM));
+
+    /// For a use that reads all of it now, and keeps no reference.
     #[inline(always)]
     pub unsafe fn peek(self, at: &'static Site) -> Lent<T, M> {
-        self.note_reads(at);
+        let mut lent = self.uncopied();
         // SAFETY: the contract is the same.
-        unsafe { self.copied() }
+        unsafe {
+            if Self::FITS {
+                self.note_reads(at);
+                lent.fill_room();
+                lent.copy = StandIn::Small;
+            } else if let Some(copy) = T::boxed(self, at) {
+                lent.copy = StandIn::Large(copy);
+            }
+        }
+        lent
+    }
+
+    /// For the method `C`, whose result is an `R`. It gets no copy if a reference to one could
+    /// outlast the call, or an atomic operation on one could be lost. Unless it may use the
+    /// `whole`, the race detector is told of the parts that it hands out.
+    #[inline(always)]
+    pub unsafe fn lend<R: Device, C: Callee>(
+        self,
+        _: Slot<R>,
+        _: Slot<C>,
+        at: &'static Site,
+        whole: bool,
+    ) -> Lent<T, M> {
+        let copy = match C::RECEIVER {
+            // SAFETY: the contract is the same.
+            Receiver::Copied if !R::BORROWS => return unsafe { self.peek(at) },
+            Receiver::Borrowed if !R::BORROWS && Self::FITS && host::may_copy() => {
+                StandIn::Borrowed
+            }
+            _ => StandIn::None(whole.then_some(at)),
+        };
+        Lent { copy, ..self.uncopied() }
+    }
+
+    /// For a method that may use only a part.
+    #[inline(always)]
+    pub fn uncopied(self) -> Lent<T, M> {
+        let room = Room(MaybeUninit::uninit());
+        Lent { place: self, copy: StandIn::None(None), written: false, before: room, after: room }
     }
 
     #[inline(always)]
@@ -45,64 +96,47 @@ impl<T: Pointee + ?Sized, M: Access> Ptr<T, M> {
             });
         }
     }
-
-    /// With a copy, if the value fits the room.
-    #[inline(always)]
-    unsafe fn copied(self) -> Lent<T, M> {
-        let mut lent = self.uncopied();
-        if T::STORED_SIZE.is_some_and(|size| size <= ROOM) {
-            let (from, to) = (self.0.cast::<u8>(), lent.after.0.as_mut_ptr().cast::<u8>());
-            // SAFETY: the value fits the room.
-            T::scalars(&mut |offset, size| unsafe {
-                load_scalar::<M>(from.add(offset), to.add(offset), size)
-            });
-            (lent.before, lent.copied) = (lent.after, true);
-        }
-        lent
-    }
-
-    /// For a method whose result has the type in the slot. One that may borrow gets no copy, and
-    /// nor does one that may use atomics.
-    #[inline(always)]
-    pub unsafe fn lend<R: Device>(self, _: Slot<R>) -> Lent<T, M> {
-        // SAFETY: the contract is the same.
-        if !R::BORROWS && host::may_copy() { unsafe { self.copied() } } else { self.uncopied() }
-    }
-
-    /// For a method that may use only a part.
-    #[inline(always)]
-    pub fn uncopied(self) -> Lent<T, M> {
-        let room = Room(MaybeUninit::uninit());
-        Lent { place: self, copied: false, written: false, before: room, after: room }
-    }
 }
 
 impl<T: Pointee + ?Sized, M: Access> Lent<T, M> {
+    #[inline(always)]
+    unsafe fn fill_room(&mut self) {
+        let (from, to) = (self.place.0.cast::<u8>(), self.after.0.as_mut_ptr().cast::<u8>());
+        // SAFETY: the caller knows that the value fits.
+        T::scalars(&mut |offset, size| unsafe {
+            load_scalar::<M>(from.add(offset), to.add(offset), size)
+        });
+    }
+
     /// Only a reference to the place itself can be kept, so it may outlive `self`.
     #[inline(always)]
     #[allow(clippy::mut_from_ref)]
     pub unsafe fn open<'p>(&mut self, _: &'p Phase) -> &'p mut Self {
-        // SAFETY: the result is used for one call, while `self` lasts.
-        unsafe { &mut *std::ptr::from_mut(self) }
+        // SAFETY: only what fits is borrowed. The result is used for one call, while `self` lasts.
+        unsafe {
+            if let StandIn::Borrowed = self.copy {
+                self.fill_room();
+                self.before = self.after;
+            }
+            &mut *std::ptr::from_mut(self)
+        }
     }
 
     /// Writes back each scalar that changed, so that another thread may own the others. To the
     /// race detector, a method that could change none has read them all.
     #[inline(always)]
     pub unsafe fn close(&self, at: &'static Site) {
-        if self.copied {
-            let [before, after] =
-                [&self.before, &self.after].map(|room| room.0.as_ptr().cast::<u8>());
+        let [before, after] = [&self.before, &self.after].map(|room| room.0.as_ptr().cast::<u8>());
+        match self.copy {
             // SAFETY: each scalar of either copy is initialised.
-            T::scalars(&mut |offset, size| unsafe {
+            StandIn::Borrowed if self.written => T::scalars(&mut |offset, size| unsafe {
                 let [before, after] = [before, after].map(|copy| copy.add(offset));
                 if slice::from_raw_parts(before, size) != slice::from_raw_parts(after, size) {
                     store_scalar::<M>(after, self.place.0.cast::<u8>().add(offset), size, at);
                 }
-            });
-            if !self.written {
-                self.place.note_reads(at);
-            }
+            }),
+            StandIn::Borrowed => self.place.note_reads(at),
+            _ => {}
         }
     }
 }
@@ -112,10 +146,13 @@ impl<T: Pointee + ?Sized, M: Access> Deref for Lent<T, M> {
 
     #[inline(always)]
     fn deref(&self) -> &T {
-        let copy = self.after.0.as_ptr().cast_mut().cast();
-        // SAFETY: the copy is whole, and once the place is exposed no other thread runs.
-        unsafe {
-            &*T::at_address(copy).filter(|_| self.copied).unwrap_or_else(|| self.place.expose())
+        let room = T::at_address(self.after.0.as_ptr().cast_mut().cast());
+        match (&self.copy, room) {
+            (StandIn::Large(copy), _) => copy,
+            // SAFETY: the copy is whole.
+            (StandIn::Small | StandIn::Borrowed, Some(copy)) => unsafe { &*copy },
+            // SAFETY: once the place is exposed no other thread runs.
+            _ => unsafe { &*self.place.expose() },
         }
     }
 }
@@ -124,11 +161,16 @@ impl<T: Pointee + ?Sized, M: Access> DerefMut for Lent<T, M> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut T {
         self.written = true;
-        let copy = self.after.0.as_mut_ptr().cast();
+        let place = match (&self.copy, T::at_address(self.after.0.as_mut_ptr().cast())) {
+            (StandIn::Borrowed, Some(copy)) => copy,
+            (StandIn::None(Some(at)), _) => {
+                T::loan::<M>(self.place.0, at);
+                self.place.expose()
+            }
+            _ => self.place.expose(),
+        };
         // SAFETY: as above, and only a place that the plain function may write is borrowed mutably.
-        unsafe {
-            &mut *T::at_address(copy).filter(|_| self.copied).unwrap_or_else(|| self.place.expose())
-        }
+        unsafe { &mut *place }
     }
 }
 

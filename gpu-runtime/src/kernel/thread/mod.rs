@@ -39,6 +39,7 @@ pub use watch::Seen;
 
 use super::host::Block;
 use crate::Fault;
+use crate::lang::Site;
 
 /// The traits that a threaded twin needs in scope.
 pub mod methods {
@@ -80,6 +81,8 @@ pub struct Thread<M> {
     pub(super) index: [usize; 3],
     /// Its place in the block, with x counting fastest.
     pub(super) number: usize,
+    /// How many functions that may wait it is inside.
+    pub(super) depth: u8,
     pub(super) access: PhantomData<M>,
 }
 
@@ -91,8 +94,31 @@ impl<M> Clone for Thread<M> {
 
 impl<M> Copy for Thread<M> {}
 
+impl<M: Access> Thread<M> {
+    #[inline(always)]
+    pub fn deeper(self) -> Self {
+        Self { depth: self.depth + u8::from(M::WATCHED), ..self }
+    }
+
+    /// Tells the race detector by which calls the thread comes to its next barrier.
+    #[inline(always)]
+    pub fn calls(self, at: &'static Site) {
+        if M::WATCHED {
+            self.block.note_call(self.number, self.depth.into(), at);
+        }
+    }
+}
+
 /// The time between two barriers.
 pub struct Phase;
+
+impl Phase {
+    /// For one statement. As a call's result it is never promoted to a constant.
+    #[inline(always)]
+    pub fn brief() -> Self {
+        Self
+    }
+}
 
 /// Gives an `async` block the result type of its function.
 pub fn never<R>() -> Result<R, Fault> {

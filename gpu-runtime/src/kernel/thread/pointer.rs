@@ -6,11 +6,12 @@ use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
+use super::argument::Coerces;
 use super::index::{At, AtMut};
 use super::{Access, Phase};
 use crate::Fault;
 use crate::kernel::host::{self, Use};
-use crate::lang::{Callee, Device, Site, Slot};
+use crate::lang::{Callee, Device, Linker, Site, Slot};
 
 pub struct Ptr<T: ?Sized, M>(pub(in crate::kernel) *mut T, PhantomData<M>);
 
@@ -21,6 +22,15 @@ impl<T: ?Sized, M> Clone for Ptr<T, M> {
 }
 
 impl<T: ?Sized, M> Copy for Ptr<T, M> {}
+
+/// Lets a twin pass it through a slot, which nothing reads.
+impl<T: ?Sized, M> Device for Ptr<T, M> {
+    type Static = ();
+
+    fn c_type(linker: &mut Linker) -> String {
+        <()>::c_type(linker)
+    }
+}
 
 macro_rules! by_size {
     ($size:expr, |$atomic:ident| $body:expr) => {
@@ -135,6 +145,29 @@ impl<T: ?Sized, M: Access> Ptr<T, M> {
         Self(place.cast_mut(), PhantomData)
     }
 
+    /// For a variable that may also point into an array.
+    #[inline(always)]
+    pub fn mixed<N: Access>(self) -> Ptr<T, N> {
+        Ptr::new(self.0)
+    }
+
+    /// For a variable of type `R`.
+    #[inline(always)]
+    pub fn coerce<R>(self) -> Ptr<T::Target, M>
+    where
+        T: Coerces<R>,
+    {
+        Ptr::new(T::coerce(self.0))
+    }
+
+    #[inline(always)]
+    pub fn assign<'a, U: Coerces<&'a T, Target = T> + ?Sized>(&mut self, other: Ptr<U, M>)
+    where
+        T: 'a,
+    {
+        *self = other.coerce();
+    }
+
     #[inline(always)]
     pub fn field<F>(self, project: impl FnOnce(*mut T) -> *const F) -> Ptr<F, M> {
         Ptr::new(project(self.0))
@@ -175,7 +208,14 @@ impl<T: ?Sized, M: Access> Ptr<T, M> {
 impl<T: Pointee + ?Sized, M: Access> Ptr<T, M> {
     #[inline(always)]
     pub unsafe fn escape<'p>(self, _: &'p Phase, at: &'static Site) -> &'p T {
-        T::hint::<M>(self.0, Use::Read, at);
+        // Only of a scalar is it sure that all is read.
+        if M::WATCHED {
+            T::scalars(&mut |_, size| {
+                if T::STORED_SIZE == Some(size) {
+                    host::touch::<M>(self.0.cast(), Use::Read, at);
+                }
+            });
+        }
         // SAFETY: no other worker runs now, and no other thread of the block will during `'p`.
         unsafe { &*self.expose() }
     }
@@ -183,7 +223,7 @@ impl<T: Pointee + ?Sized, M: Access> Ptr<T, M> {
     #[inline(always)]
     #[allow(clippy::mut_from_ref)]
     pub unsafe fn escape_mut<'p>(self, _: &'p Phase, at: &'static Site) -> &'p mut T {
-        T::hint::<M>(self.0, Use::Borrow, at);
+        T::loan::<M>(self.0, at);
         // SAFETY: as above.
         unsafe { &mut *self.expose() }
     }
@@ -202,20 +242,26 @@ pub trait Pointee {
         None
     }
 
-    /// Tells the race detector of an escape. Only of a scalar is it sure that all is used.
+    /// A copy, if it is sized.
+    unsafe fn boxed<M: Access>(_: Ptr<Self, M>, _: &'static Site) -> Option<Box<Self>> {
+        None
+    }
+
+    /// Has the race detector look for what a `&mut` to the place changes.
+    fn loan<M: Access>(place: *const Self, at: &'static Site);
+}
+
+/// The detector compares a loan for every thread, so it leaves larger ones alone.
+const LARGEST_LOAN: usize = 16 << 10;
+
+impl<T: Device> Pointee for [T] {
     #[inline(always)]
-    fn hint<M: Access>(place: *const Self, what: Use, at: &'static Site) {
-        if M::WATCHED {
-            Self::scalars(&mut |_, size| {
-                if Self::STORED_SIZE == Some(size) {
-                    host::touch::<M>(place.cast(), what, at);
-                }
-            });
+    fn loan<M: Access>(place: *const Self, at: &'static Site) {
+        if M::WATCHED && place.len() * size_of::<T>() <= LARGEST_LOAN {
+            (0..place.len()).for_each(|it| T::loan::<M>(place.cast::<T>().wrapping_add(it), at));
         }
     }
 }
-
-impl<T> Pointee for [T] {}
 
 impl<T: Device> Pointee for T {
     const STORED_SIZE: Option<usize> =
@@ -224,6 +270,22 @@ impl<T: Device> Pointee for T {
     #[inline(always)]
     fn at_address(address: *mut u8) -> Option<*mut T> {
         Some(address.cast())
+    }
+
+    #[inline(always)]
+    unsafe fn boxed<M: Access>(place: Ptr<T, M>, at: &'static Site) -> Option<Box<T>> {
+        // SAFETY: the contract is the same.
+        Some(Box::new(unsafe { place.load(at) }))
+    }
+
+    #[inline(always)]
+    fn loan<M: Access>(place: *const T, at: &'static Site) {
+        if M::WATCHED && T::STORABLE && size_of::<T>() <= LARGEST_LOAN {
+            let start = place.cast::<u8>();
+            <T as Device>::scalars(0, &mut |offset, size| {
+                host::loan(start.wrapping_add(offset), size, at)
+            });
+        }
     }
 
     #[inline(always)]

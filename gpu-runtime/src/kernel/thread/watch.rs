@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 use std::ptr;
 
 use super::Access;
+use super::pointer::Pointee;
 use crate::Fault;
 use crate::kernel::host::{self, Use};
 use crate::lang::twin::Iter;
@@ -14,20 +15,24 @@ pub trait Handed {
     fn report<M: Access>(&self, at: &'static Site);
 }
 
-macro_rules! references {
-    ($($reference:ty: $what:ident),*) => {$(
-        impl<T: Device> Handed for $reference {
-            #[inline(always)]
-            fn report<M: Access>(&self, at: &'static Site) {
-                if M::WATCHED && T::STORABLE {
-                    let start = ptr::from_ref::<T>(self).cast::<u8>();
-                    T::scalars(0, &mut |offset, _| host::touch::<M>(start.wrapping_add(offset), Use::$what, at));
-                }
-            }
+impl<T: Device> Handed for &T {
+    #[inline(always)]
+    fn report<M: Access>(&self, at: &'static Site) {
+        if M::WATCHED && T::STORABLE {
+            let start = ptr::from_ref::<T>(self).cast::<u8>();
+            <T as Device>::scalars(0, &mut |offset, _| {
+                host::touch::<M>(start.wrapping_add(offset), Use::Read, at)
+            });
         }
-    )*};
+    }
 }
-references!(&T: Read, &mut T: Borrow);
+
+impl<T: Device> Handed for &mut T {
+    #[inline(always)]
+    fn report<M: Access>(&self, at: &'static Site) {
+        T::loan::<M>(ptr::from_ref::<T>(self), at);
+    }
+}
 
 /// The result of `iter`, `get` or one of their kin, which may also be a user's method.
 pub struct Seen<R>(pub R);

@@ -69,9 +69,10 @@ template <class T, u32 NUMBER> RS_FN Slice<T> shared_slice(Cx cx) {
     return {(T*)(shared_memory + offset), cx.launch->slices[NUMBER].length};
 }
 
-//@ agree
+//@ agree tag
 // Lanes that wait in different instructions would wait for ever. So where a kernel has warp
 // operations, lanes first compare what they are about to do.
+RS_FN u32 tag(At at, u32 kind) { return at.site << 6 | kind; }
 RS_FN bool agree(u32 operation) {
 #if RS_WARPS && !RS_UNCHECKED && __CUDA_ARCH__ >= 700
     int all;
@@ -108,12 +109,12 @@ template <class T> RS_FN T from_lane(T value, u32 lane) {
 
 //@ sync_warp ballot vote_any vote_all
 RS_FN Unit sync_warp(Cx, At at) {
-    require(agree(1), at, Reason::Warp);
+    require(agree(tag(at, 1)), at, Reason::Warp);
     __syncwarp();
     return {};
 }
 RS_FN u32 ballot(Cx, At at, bool holds) {
-    require(agree(2), at, Reason::Warp);
+    require(agree(tag(at, 2)), at, Reason::Warp);
     return __ballot_sync(~0u, holds);
 }
 RS_FN bool vote_any(Cx cx, At at, bool holds) { return ballot(cx, at, holds) != 0; }
@@ -122,7 +123,7 @@ RS_FN bool vote_all(Cx cx, At at, bool holds) { return ballot(cx, at, !holds) ==
 //@ shuffle shuffle_up shuffle_down shuffle_xor
 // A lane that does not exist, or has returned, gives the asking lane its own value.
 template <class T> RS_FN T exchange(At at, T value, usize source) {
-    require(agree(3 + sizeof(T)), at, Reason::Warp);
+    require(agree(tag(at, 3 + sizeof(T))), at, Reason::Warp);
     u32 live = __ballot_sync(~0u, true);
     return from_lane(value, source < 32 && (live >> source & 1) ? u32(source) : thread_number() % 32);
 }
@@ -132,12 +133,18 @@ template <class T> RS_FN T shuffle_down(Cx cx, At at, T value, usize n) { return
 template <class T> RS_FN T shuffle_xor(Cx cx, At at, T value, usize mask) { return exchange(at, value, lane_idx(cx) ^ mask); }
 
 //@ block_sum block_min block_max
+RS_FN u32& reduction_of_first_thread() {
+    __shared__ u32 reduction;
+    return reduction;
+}
+
 // Each warp folds in halves, and then the warps' results are combined from first to last.
-template <class T, class F> RS_FN T across_block(At at, T value, F combine) {
+template <class T, class F> RS_FN T across_block(At at, u32 kind, T value, F combine) {
     __shared__ T of_warp[(THREADS + 31) / 32];
+    u32 thread = thread_number(), reduction = tag(at, kind + sizeof(T));
+    if (thread == 0) reduction_of_first_thread() = reduction;
     // This also waits for the readers of the previous results.
-    require(barrier(true) == THREADS, at, Reason::Block);
-    u32 thread = thread_number();
+    require(barrier(true) == THREADS && reduction_of_first_thread() == reduction, at, Reason::Block);
     for (u32 half = 16; half != 0; half /= 2) {
         bool paired = thread % 32 < half && thread + half < THREADS;
         T other = from_lane(value, (paired ? thread + half : thread) % 32);
@@ -150,10 +157,10 @@ template <class T, class F> RS_FN T across_block(At at, T value, F combine) {
     return value;
 }
 template <class T> RS_FN T block_sum(Cx, At at, T value) {
-    return across_block(at, value, [](T a, T b) -> T {
+    return across_block(at, 0, value, [](T a, T b) -> T {
         if constexpr (is_float<T>) return a + b;
         else return wrapping_add(a, b);
     });
 }
-template <class T> RS_FN T block_min(Cx, At at, T value) { return across_block(at, value, [](T a, T b) { return min(a, b); }); }
-template <class T> RS_FN T block_max(Cx, At at, T value) { return across_block(at, value, [](T a, T b) { return max(a, b); }); }
+template <class T> RS_FN T block_min(Cx, At at, T value) { return across_block(at, 16, value, [](T a, T b) { return min(a, b); }); }
+template <class T> RS_FN T block_max(Cx, At at, T value) { return across_block(at, 32, value, [](T a, T b) { return max(a, b); }); }
