@@ -1,11 +1,15 @@
 //! `Auto` tries several targets, and that never shows in a result.
 
+use std::time::Instant;
+
 use gpu_runtime::ndarray::Array1;
 use gpu_runtime::prelude::*;
 use gpu_runtime::setup::GpuDevice;
 
 use crate::functions::{add, churn, divide, fault_of, show_log};
 use crate::support::{Outcome, Suite, assert_mentions, cases, child};
+
+const ONE_THREAD: (&str, &str) = ("RAYON_NUM_THREADS", "1");
 
 pub fn register(suite: &mut Suite) {
     cases!(suite.once: trials_change_no_result, small_jobs_never_start_cuda, a_missing_gpu_is_passed_over);
@@ -64,34 +68,36 @@ fn churn_unless_zero(x: u32, rounds: u32) -> u32 {
 }
 
 fn a_long_first_call_reaches_the_gpu() -> Outcome {
-    let (log, _) = child("auto::one_long_job", &[("RAYON_NUM_THREADS", "1")]);
+    let (log, _) = child("auto::one_long_job", &[ONE_THREAD]);
     assert!(log.contains("runs on gpu") && !log.contains("runs on parallel"), "{log}");
     Ok(())
 }
 
 fn a_missing_gpu_is_passed_over() -> Outcome {
-    let variables = [("CUDA_VISIBLE_DEVICES", "-1"), ("RAYON_NUM_THREADS", "1")];
+    let variables = [("CUDA_VISIBLE_DEVICES", "-1"), ONE_THREAD];
     let (log, _) = child("auto::one_long_job", &variables);
     assert_mentions(log, &["stays on the host: the gpu target is unavailable", "runs on parallel"]);
     Ok(())
 }
 
+/// On one thread, and in either profile, these take longer than compiling for the GPU would.
 fn heavy_jobs() -> Outcome {
     show_log();
     GpuDevice::get(0)?;
-    for _ in 0..12 {
+    let start = Instant::now();
+    for _ in (0..100).take_while(|&done| done < 3 || start.elapsed().as_secs() < 2) {
         assert_eq!(churn::map(0..5000, 3000)?[4999], churn(4999, 3000));
     }
     Ok(())
 }
 
 fn a_heavy_job_reaches_the_gpu() -> Outcome {
-    assert_mentions(child("auto::heavy_jobs", &[]).0, &["churn runs on gpu"]);
+    assert_mentions(child("auto::heavy_jobs", &[ONE_THREAD]).0, &["churn runs on gpu"]);
     Ok(())
 }
 
 fn a_failing_gpu_is_passed_over() -> Outcome {
-    let (log, _) = child("auto::heavy_jobs", &[("GPU_RUNTIME_MEMORY_LIMIT", "1")]);
+    let (log, _) = child("auto::heavy_jobs", &[ONE_THREAD, ("GPU_RUNTIME_MEMORY_LIMIT", "1")]);
     assert_eq!(log.matches("churn stays on the host: cannot allocate").count(), 1, "{log}");
     Ok(())
 }
