@@ -104,11 +104,15 @@ subjects! {
             2 => for i in (a..=b).step_by(100) { hash = mix(hash, i.into()) },
             3 => for i in (a as u8..=b as u8).rev().skip(200) { hash = mix(hash, i.into()) },
             4 => for i in (i64::MIN..=i64::MAX - i64::from(a as u8)).step_by(usize::MAX / 3) { hash = mix(hash, i) },
+            5 => for i in (a..b).step_by(b as u8 as usize) { hash = mix(hash, i.into()) },
+            6 => for i in (a..b).step_by(7).skip(1).rev().step_by(2) { hash = mix(hash, i.into()) },
+            7 => for i in (i64::MIN..i64::MAX - i64::from(a as u8)).step_by(usize::MAX / 3) { hash = mix(hash, i) },
+            8 => for (n, i) in (a as u8..b as u8).step_by(300 >> (b & 7)).enumerate().rev() { hash = mix(hash, n as i64 * i64::from(i)) },
             _ => for i in a.. { if i >= b { break; } hash = mix(hash, i.into()) },
         }
         hash
     }
-    over with_ops(6);
+    over with_ops(10);
 
     fn writes_through_iterators(a: [i8; 4]) -> [i32; 4] {
         let mut b = a.map(i32::from);

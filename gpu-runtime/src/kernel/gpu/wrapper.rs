@@ -26,7 +26,7 @@ pub(super) struct Variant {
 pub(super) struct Operand {
     /// A value too large to be a parameter.
     pub(super) in_memory: bool,
-    /// Whether its lengths and strides fit in 32 bits.
+    /// Whether its lengths, strides and offsets fit in 32 bits.
     pub(super) narrow: bool,
     /// Whether its last stride is 1.
     pub(super) unit: bool,
@@ -35,11 +35,14 @@ pub(super) struct Operand {
 impl Operand {
     pub(super) fn of(form: Form, argument: &Raw) -> Self {
         let (shape, strides) = (argument.shape(), argument.extent.strides());
+        let axes = shape.iter().zip(strides);
+        let span = axes
+            .map(|(len, stride)| stride.unsigned_abs().saturating_mul(*len.max(&1)))
+            .fold(0, usize::saturating_add);
+        let fits = |size: usize| i32::try_from(size).is_ok();
         Self {
             in_memory: form == Form::Value && !matches!(argument.place, Place::Scalar(_)),
-            narrow: shape.iter().product::<usize>() <= i32::MAX as usize
-                && shape.iter().all(|&it| i32::try_from(it).is_ok())
-                && strides.iter().all(|&it| i32::try_from(it).is_ok()),
+            narrow: fits(shape.iter().product()) && shape.iter().copied().all(fits) && fits(span),
             unit: form == Form::Slice || strides.last().is_none_or(|&it| it == 1),
         }
     }
@@ -98,6 +101,7 @@ pub(super) fn source(
         ("BLOCK_Z", z),
         ("FOLDED", variant.folded.into()),
         ("NARROW", variant.narrow.into()),
+        ("NARROW_ARRAYS", variant.operands.iter().all(|it| it.narrow).into()),
         ("UNCHECKED", variant.unchecked.into()),
         ("WARPS", threading.warps.into()),
         ("BLOCK_REDUCTIONS", threading.block_reductions.into()),

@@ -262,6 +262,27 @@ template <class I> RS_FN StepBy<Iter<I>> step_by(At at, I it, usize step) {
     return {into_iter(it), step, 0};
 }
 
+// The same for `start..end`, in few enough instructions for a grid-stride loop.
+template <class T> struct Striding {
+    static constexpr bool INDEXED = false;
+    T start, end;
+    usize step;
+    RS_FN usize width() const { return Unsigned<T>(wrapping_sub(end, start)); }
+    RS_FN usize remaining() const { return start < end ? (width() - 1) / step + 1 : 0; }
+    RS_END Option<T> next(At) {
+        bool some = start < end;
+        if (Back && some) end = wrapping_add(start, T((remaining() - 1) * step));
+        Option<T> item{some, Back ? end : start};
+        if (!Back) start = some && width() > step ? wrapping_add(start, T(step)) : end;
+        return item;
+    }
+    RS_ADVANCE_BY_STEPS
+};
+template <class T> RS_FN Striding<T> step_by(At at, Range<T> r, usize step) {
+    require(step != 0, at, Reason::Step);
+    return {r.start, r.end, step};
+}
+
 //@ next nth any all position find
 // These leave the rest of the iterator to its owner, so a range is written back.
 template <class T> RS_FN void put_back(Range<T>& r, Counting<T> rest) { r.start = rest.exhausted ? max(r.start, r.end) : rest.start; }

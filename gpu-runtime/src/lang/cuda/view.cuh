@@ -9,14 +9,22 @@ template <class T, usize N> struct View {
 #define RS_VIEW template <class T, usize N> RS_FN
 #define RS_MATRIX template <class T> RS_FN
 
+// Between two elements of a view. A kernel's launch knows when it is small.
+#if RS_NARROW_ARRAYS
+typedef i32 Offset;
+#else
+typedef isize Offset;
+#endif
+
 RS_VIEW Ref<T> index(At at, Ref<View<T, N>> view, Array<usize, N> position) {
     View<T, N> v = *view;
+    Offset offset = 0;
     in_turn<N>([&](usize axis) {
         usize n = position.items[axis];
         require(n < v.shape[axis], at, Reason::Index, n, v.shape[axis]);
-        v.items += isize(n) * v.strides[axis];
+        offset += Offset(n) * Offset(v.strides[axis]);
     });
-    return ref(*v.items);
+    return ref(v.items[offset]);
 }
 RS_MATRIX Ref<T> index(At at, Ref<View<T, 1>> view, usize n) { return index(at, view, Array<usize, 1>{{n}}); }
 RS_MATRIX Ref<T> index(At at, Ref<View<T, 2>> view, Tuple<usize, usize> n) { return index(at, view, Array<usize, 2>{{n._0, n._1}}); }
