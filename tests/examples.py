@@ -189,6 +189,20 @@ def check_matmul(matmul: Path, targets: list[str]) -> None:
     assert len(results) == 1, "the targets disagree"
 
 
+def check_integrate(integrate: Path, targets: list[str]) -> None:
+    x = np.linspace(0, 2, 301)
+    lines = np.trapezoid(np.sin(x * x + np.cos(x)[:, None]), x)
+    results = set()
+    for target in targets:
+        report = run(integrate, "--points", "301", "--target", target).splitlines()[1:]
+        found = [float(line.split()[1].rstrip(",")) for line in report]
+        assert np.allclose(found, [np.ravel(lines)[0], np.trapezoid(lines, x)], rtol=0, atol=1e-14)
+        results.add(tuple(report))
+    assert len(results) == 1, "the targets disagree"
+    gaps = [float(line.split()[-3]) for line in run(integrate).splitlines()[1:]]
+    assert len(gaps) == 2 and max(gaps) < 1e-6
+
+
 def main() -> None:
     folder, *targets = sys.argv[1:]
     with tempfile.TemporaryDirectory() as scratch:
@@ -201,6 +215,7 @@ def main() -> None:
         detect = Path(folder, "motion_detection").resolve()
         check_motion_in_pictures(detect, Path(scratch), targets)
         check_motion_in_video(detect, Path(scratch), targets)
+        check_integrate(Path(folder, "integrate").resolve(), targets)
     print(f"the examples work, with identical results on {', '.join(targets)}")
 
 

@@ -15,6 +15,7 @@ pub fn register(suite: &mut Suite) {
         complex_numbers, functions_compose, host_arrays_enter, a_stencil_is_one_statement,
         compound_assignment, updates_in_any_layout, only_the_chosen_side_faults,
         a_fault_names_the_callers_line, mismatched_shapes, generic_code, on_a_stream,
+        updates_with_huge_angles,
     );
     cases!(suite.gpu: arrays_of_two_targets);
 }
@@ -124,6 +125,16 @@ fn updates_in_any_layout(target: Target) -> Outcome {
         assert!(da.to_host()? == a, "{la:?} {lb:?} {lc:?}");
         Ok(())
     })
+}
+
+/// Vector code does such elements twice, so the first attempt must leave them as they were.
+fn updates_with_huge_angles(target: Target) -> Outcome {
+    let angles = Array1::from_shape_fn(1000, |i| if i % 37 == 5 { 1e9 } else { 0.5 } * i as f32);
+    let mut a = DeviceArray::from_host(target, &angles)?;
+    let expected = (1.0 + a.sin() * &a).eval()?;
+    a.update(|a| 1.0 + a.sin() * a)?;
+    assert!(a.to_host()? == expected.to_host()?);
+    Ok(())
 }
 
 fn only_the_chosen_side_faults(target: Target) -> Outcome {

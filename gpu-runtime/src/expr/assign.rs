@@ -55,6 +55,15 @@ macro_rules! compound {
 
 impl<T: DeviceType, S: StorageMut<Elem = T>, D: Dimension> DeviceArrayBase<S, D> {
     /// Overwrites the elements with an operand or an expression that broadcasts to the array's shape.
+    ///
+    /// It cannot read the array itself; [`update`](Self::update) can.
+    ///
+    /// ```compile_fail,E0502
+    /// # use gpu_runtime::prelude::*;
+    /// let mut a = DeviceArray2::<f32>::eye(Target::Auto, 2)?;
+    /// a.assign(a.t() + 1.0)?;
+    /// # Ok::<(), gpu_runtime::Error>(())
+    /// ```
     #[track_caller]
     pub fn assign<R: Term<T>>(&mut self, source: R) -> Result<(), Error> {
         // SAFETY: the inputs are the formula's leaves, and the array is borrowed mutably.

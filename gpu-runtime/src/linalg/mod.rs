@@ -20,9 +20,18 @@ pub(crate) mod system;
 
 pub use element::Element;
 
+use crate::expr::term::Tree;
 use crate::operand::form::{Beside, Form, Join};
 use crate::routine::with_streams;
 use crate::{Error, Operand, Output};
+
+/// What [`matmul`] returns: the larger rank, and a device array if either operand is one.
+pub type Multiplied<T, A, B> =
+    <<<A as Tree<T>>::Form as Join<<B as Tree<T>>::Form>>::Joined as Form>::Array<T>;
+
+/// What [`solve`] returns: the rank of `B`, and a device array if either operand is one.
+pub type Solved<T, A, B> =
+    <<<B as Tree<T>>::Form as Beside<<A as Tree<T>>::Form>>::Moved as Form>::Array<T>;
 
 with_streams! { linalg, request:
     /// The sum of the products of two vectors' elements. Complex ones are not conjugated.
@@ -34,7 +43,7 @@ with_streams! { linalg, request:
 
     /// The matrix product of the last two axes, in a new array. Any axes before them broadcast.
     pub fn matmul[T: Element, A: Operand<T>, B: Operand<T>](a: A, b: B)
-        -> Result<<<A::Form as Join<B::Form>>::Joined as Form>::Array<T>, Error>
+        -> Result<Multiplied<T, A, B>, Error>
     where [A::Form: Join<B::Form>]
     {
         product::matmul(request, a, b)
@@ -61,7 +70,7 @@ with_streams! { linalg, request:
     /// The `x` with `a · x = b`, for a square `a` and a vector or a matrix `b`, by LU factorisation
     /// with partial pivoting. This waits, since it may return [`Error::Singular`].
     pub fn solve[T: Element, A: Operand<T>, B: Operand<T>](a: A, b: B)
-        -> Result<<<B::Form as Beside<A::Form>>::Moved as Form>::Array<T>, Error>
+        -> Result<Solved<T, A, B>, Error>
     where [B::Form: Beside<A::Form>]
     {
         system::solve(request, a, b)

@@ -4,14 +4,14 @@ use std::panic::Location;
 
 use ndarray::Ix0;
 
-use super::Element;
 use super::job::Product;
+use super::{Element, Multiplied};
 use crate::cuda::vendor::cublas;
 use crate::expr::formula::{Binary, Formula};
 use crate::job::Raw;
 use crate::lang::twin::op;
 use crate::operand::Read;
-use crate::operand::form::{Form, Host, Join};
+use crate::operand::form::{Host, Join};
 use crate::packing::{self, Dense};
 use crate::placement::Backend;
 use crate::plan::Extent;
@@ -45,7 +45,7 @@ pub(super) fn matmul<T: Element, A: Operand<T, Form: Join<B::Form>>, B: Operand<
     request: Request,
     a: A,
     b: B,
-) -> Result<<<A::Form as Join<B::Form>>::Joined as Form>::Array<T>, Error> {
+) -> Result<Multiplied<T, A, B>, Error> {
     let (a, b) = (a.raw(), b.raw());
     let shape = shape_of(request, a.shape(), b.shape())?;
     let backend = pick(request, &[("a", &a), ("b", &b)], &shape)?;

@@ -5,8 +5,8 @@ use std::panic::Location;
 
 use ndarray::{Ix0, Ix1};
 
-use super::Element;
 use super::job::System;
+use super::{Element, Solved};
 use crate::cuda::vendor::cusolver;
 use crate::expr::formula::{Apply, Binary, Leaf};
 use crate::expr::operation::Operation;
@@ -28,7 +28,7 @@ pub(super) fn solve<T: Element, A: Operand<T>, B: Operand<T, Form: Beside<A::For
     request: Request,
     a: A,
     b: B,
-) -> Result<<<B::Form as Beside<A::Form>>::Moved as Form>::Array<T>, Error> {
+) -> Result<Solved<T, A, B>, Error> {
     let (a, b) = (a.raw(), b.raw());
     let n = order(request, &a)?;
     let k = match *b.shape() {

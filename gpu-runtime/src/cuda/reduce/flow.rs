@@ -105,15 +105,15 @@ unsafe fn in_segments(queue: &Queue, job: &Reduction) -> Result<(), Error> {
     let flow = Flow { queue, job, axis, totals: &totals, finishes };
 
     let plan = Plan::new(job.shape, job.inputs.iter().map(|it| it.extent), 0, Positions::Exact);
-    let inputs = job.inputs.iter().copied().enumerate();
+    let inputs = job.inputs.iter().copied();
     // SAFETY: each view has the elements of a valid reduction's input, and all the totals are
     // written before they are read.
     unsafe {
         if job.axis.is_some() {
-            flow.run(&inputs.map(|(_, it)| View::new(it, job.shape)).collect::<Vec<_>>(), 0)?;
+            flow.run(&inputs.map(|it| View::new(it, job.shape)).collect::<Vec<_>>(), 0)?;
         } else if plan.rank() == 1 && plan.is_row_major() {
             let line = |(index, input)| View::line(input, len, plan.stride(index, 0));
-            flow.run(&inputs.map(line).collect::<Vec<_>>(), 0)?;
+            flow.run(&inputs.enumerate().map(line).collect::<Vec<_>>(), 0)?;
         } else {
             flow.gather()?;
         }
