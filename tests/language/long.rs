@@ -1,5 +1,7 @@
 //! A body that is long enough for its twin to be cut into parts.
 
+#![allow(clippy::needless_late_init, reason = "under test")]
+
 use gpu_runtime::prelude::*;
 
 use crate::compare::subjects;

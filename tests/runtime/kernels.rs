@@ -83,7 +83,7 @@ fn cuda_source_is_self_contained(nvrtc: &Nvrtc) -> Outcome {
 }
 
 fn an_error_carries_the_log(nvrtc: &Nvrtc) -> Outcome {
-    let error = nvrtc.compile("int x = missing;", ARCHITECTURE, false).err().expect("an error");
+    let error = nvrtc.compile("int x = missing;", ARCHITECTURE, false).expect_err("an error");
     assert_mentions(error, &["\"missing\" is undefined"]);
     Ok(())
 }
