@@ -14,7 +14,9 @@ LEN = 1 << 22
 
 
 def uniform(low: float, high: float, dtype: str = "float64", length: int = LEN) -> Any:
-    return np.random.default_rng([int(abs(low) * 4), length]).uniform(low, high, length).astype(dtype)
+    return (
+        np.random.default_rng([int(abs(low) * 4), length]).uniform(low, high, length).astype(dtype)
+    )
 
 
 def in_numba(
