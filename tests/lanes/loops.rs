@@ -83,6 +83,18 @@ subjects! {
     }
     over numbers();
 
+    fn folds(n: u32) -> (f32, u64, u32, u32) {
+        let x = n as f32 / 7.0;
+        let (mut seen, mut total) = (0, 0);
+        let series = if n % 2 == 0 { (1..=n % 40).map(|k| x % k as f32).sum() } else { 0.5 };
+        if n % 4 == 1 {
+            for i in (0..n).map(|i| { seen += 1; i }) { total ^= i; }
+        }
+        let sum: u32 = (0..n).map(|i| { seen += i % 2; seen }).sum();
+        (series, (0..50).rev().fold(1, |hash: u64, i| hash.rotate_left(n) ^ i), sum, total)
+    }
+    over numbers();
+
     fn fixed_loops(n: u32) -> f32 {
         let mut x = n as f32 / 400.0;
         for _ in 0..3 { x = x * 0.5 + 0.1; }

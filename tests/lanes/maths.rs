@@ -89,6 +89,8 @@ functions! {
     log10: a.log10();
     powf: a.powf(b);
     powi: a.powi(b as i32);
+    remainder: a % b + (a * 3.0 % a);
+    casts: (a as i32 ^ a as u8 as i32) as T + (a as u64 >> 40) as T + (b as i16) as T;
     cbrt: a.cbrt();
     hypot: a.hypot(b);
     erf: special::erf(a);

@@ -27,6 +27,10 @@ pub fn is_primitive(ty: &Type) -> bool {
     matches!(ungrouped(ty), Type::Path(path) if path.path.get_ident().is_some_and(is_primitive_name))
 }
 
+pub fn is_integer(ty: &Type) -> bool {
+    is_primitive(ty) && quote::quote!(#ty).to_string().starts_with(['i', 'u'])
+}
+
 pub fn ungrouped(ty: &Type) -> &Type {
     match ty {
         Type::Group(inner) => ungrouped(&inner.elem),

@@ -5,6 +5,7 @@ use quote::{ToTokens, quote, quote_spanned};
 
 use super::{Emitter, attempt, hidden, name, slot, unless_fault};
 use crate::effects::may_change;
+use crate::lower::types::is_integer;
 use crate::tree::{Call, Callee, Change, Expr, Hole, Kind, Message, Operator, Order};
 
 /// A variable around an operator, where none of the user's code is. It has the user's own span, so
@@ -87,8 +88,15 @@ impl Emitter<'_> {
                 quote_spanned!(span=> ((#left) #token (#right)))
             }
             Kind::Cast(value, ty, hole) => {
-                let value = self.value(value);
-                tag(*hole, span, quote_spanned!(span=> (#value) as #ty))
+                let may_be_float = !matches!(value.kind, Kind::Literal { .. });
+                let (value, a) = (self.value(value), operand_name("operand", span));
+                let cast = match self.speculates && may_be_float && is_integer(ty) {
+                    true => quote_spanned! {span=>
+                        match (#value,) { (#a,) => __twin::truncate(__lang::Device::float(&#a), #a as #ty) }
+                    },
+                    false => quote_spanned!(span=> (#value) as #ty),
+                };
+                tag(*hole, span, cast)
             }
             Kind::Assign { value, place } => self.assign(value, place),
             Kind::Compound { op, value, place, call, order } => {
@@ -171,9 +179,18 @@ impl Emitter<'_> {
                 )
             }
             Kind::Method { receiver, name: plain, generics, args, call } => {
-                let (receiver, args) = (self.place(receiver), self.values(args));
+                let receiver = self.place(receiver);
+                // A closure that is not inlined keeps its caller out of vector instructions.
+                let inline = quote!(#[cfg_attr(not(debug_assertions), inline(always))]);
+                let args = args.iter().map(|arg| {
+                    let inline = matches!(arg.kind, Kind::Closure { .. }).then_some(&inline);
+                    let value = self.value(arg);
+                    quote!(#inline #value)
+                });
+                let args: Vec<_> = args.collect();
                 let (name, site) = (name(plain), self.site(call.site));
                 receiver.then(span, |receiver| {
+                    let receiver = self.receiver(expr, receiver);
                     attempt(
                         *call,
                         span,

@@ -16,28 +16,65 @@ use crate::usage::{Usage, mentioned};
 pub struct Pauses {
     /// The variables that each such loop may change.
     loops: HashMap<Label, Vec<LocalId>>,
-    /// Those that they only read.
+    /// The folds that can pause, whose closures change nothing.
+    folds: HashSet<*const Expr>,
+    /// The variables that they only read.
     kept: HashSet<LocalId>,
 }
 
-/// Whether the compiler is likely to know how many items there are.
-fn is_fixed(source: &Source) -> bool {
-    fn known(expr: &Expr) -> bool {
-        match &expr.kind {
-            Kind::Method { name, .. } if name == "len" => true,
-            Kind::Method { receiver, args, .. } => known(receiver) && args.iter().all(known),
-            Kind::Range { start, end: Some(end), .. } => {
-                start.iter().all(|it| known(it)) && known(end)
-            }
-            Kind::Binary(_, left, right, _) => known(left) && known(right),
-            Kind::Cast(value, ..) => known(value),
-            kind => matches!(kind, Kind::Literal { .. } | Kind::Constant { .. }),
+/// Whether the compiler is likely to know this number, or how many items this iterator has.
+fn is_known(expr: &Expr) -> bool {
+    match &expr.kind {
+        Kind::Method { name, .. } if name == "len" => true,
+        Kind::Method { receiver, name, args, .. } => {
+            is_known(receiver) && (name == "map" || args.iter().all(is_known))
         }
+        Kind::Range { start, end: Some(end), .. } => {
+            start.iter().all(|it| is_known(it)) && is_known(end)
+        }
+        Kind::Binary(_, left, right, _) => is_known(left) && is_known(right),
+        Kind::Cast(value, ..) => is_known(value),
+        kind => matches!(kind, Kind::Literal { .. } | Kind::Constant { .. }),
     }
+}
+
+fn is_fixed(source: &Source) -> bool {
     match source {
-        Source::Range { start, end, .. } => known(start) && known(end),
-        Source::Iterator(source, _) => known(source),
+        Source::Range { start, end, .. } => is_known(start) && is_known(end),
+        Source::Iterator(source, _) => is_known(source),
     }
+}
+
+/// For up to how many known rounds LLVM is likely to unroll `body`, which is faster than pausing.
+fn unrolled_rounds(body: &Expr) -> usize {
+    const BUDGET: usize = 250;
+    let mut cost = 2;
+    body.walk(&mut |expr| {
+        cost += match expr.kind {
+            Kind::Method { .. } | Kind::Call { .. } | Kind::CallClosure(..) => 25,
+            Kind::Binary(..) | Kind::Compound { .. } | Kind::Compare(..) | Kind::Index { .. } => 2,
+            _ => 0,
+        }
+    });
+    (BUDGET / cost).max(1)
+}
+
+/// The iterator of a `sum`, `product` or `fold` that takes one item of a range in each round.
+fn folded(expr: &Expr) -> Option<&Expr> {
+    let Kind::Method { receiver, name, .. } = &expr.kind else { return None };
+    let folds = ["sum", "product", "fold"].iter().any(|it| name == it);
+    (folds && is_counter(receiver, true)).then_some(receiver)
+}
+
+/// Whether the iterator is a range with adaptors that can be saved.
+fn is_counter(mut source: &Expr, with_maps: bool) -> bool {
+    while let Kind::Method { receiver, name, .. } = &source.kind
+        && (["rev", "step_by", "enumerate", "take"].iter().any(|it| name == it)
+            || with_maps && name == "map")
+    {
+        source = receiver;
+    }
+    matches!(source.kind, Kind::Range { .. })
 }
 
 /// The label and the body of a loop.
@@ -48,10 +85,11 @@ fn as_loop(expr: &Expr) -> Option<(Label, &Expr)> {
     }
 }
 
-/// Whether a loop's items, if it has any, come from a range. Those of an array cannot be saved.
+/// Whether a loop's items, if it has any, come from a range. Those of an array cannot be saved, and nor
+/// can what a closure changes.
 fn counts(each: &Expr) -> bool {
     let Kind::For { source: Source::Iterator(source, _), .. } = &each.kind else { return true };
-    source.contains(|kind| matches!(kind, Kind::Range { .. }))
+    is_counter(source, false)
 }
 
 fn is_open_ended(kind: &Kind) -> bool {
@@ -79,38 +117,23 @@ fn declared(each: &Expr) -> HashSet<LocalId> {
 impl Pauses {
     /// Takes each loop that is in no loop or closure, and has no open-ended loop inside.
     pub fn of(function: &Function) -> Self {
-        let (mut loops, mut nested) = (Vec::new(), HashSet::new());
+        let (mut pauses, usage) = (Self::default(), Usage::of(function));
+        let (mut nested, mut left) = (HashSet::new(), MOST_LOOPS);
         function.lambda.body.walk(&mut |expr| {
-            let inside = match (&expr.kind, as_loop(expr)) {
+            let repeated = match (&expr.kind, as_loop(expr)) {
+                _ if nested.contains(&&raw const *expr) => return,
                 (Kind::Closure { lambda, .. }, _) => &*lambda.body,
-                (_, Some((label, body))) if !nested.contains(&label) => {
-                    let fits = counts(expr) && !body.contains(is_open_ended);
-                    loops.extend(fits.then_some((expr, label, body)));
-                    body
-                }
+                (_, Some((_, body))) => body,
+                _ if folded(expr).is_some() => expr,
                 _ => return,
             };
-            inside.walk(&mut |expr| nested.extend(as_loop(expr).map(|it| it.0)));
-        });
-
-        let (mut pauses, usage) = (Self::default(), Usage::of(function));
-        for (each, label, body) in loops.into_iter().take(MOST_LOOPS) {
-            let (declared, tied) = (declared(each), usage.tied(Some(body)));
-            let mut outer = mentioned(body);
-            outer.retain(|local| !declared.contains(local));
-            outer.sort_by_key(|local| local.0);
-            outer.dedup();
-            let (changed, read): (Vec<_>, Vec<_>) =
-                outer.iter().partition(|local| function.locals[local.0].mutable);
-            // Each changed variable is borrowed between rounds, so it must be there and be free.
-            let is_free =
-                |local: &LocalId| !tied.contains(local) && function.locals[local.0].ty.is_some();
-            if changed.iter().all(is_free) && !outer.iter().any(|it| function.locals[it.0].deferred)
-            {
-                pauses.kept.extend(read);
-                pauses.loops.insert(label, changed);
+            repeated.walk(&mut |inner| _ = nested.insert(&raw const *inner));
+            let is_closure = matches!(expr.kind, Kind::Closure { .. });
+            if left > 0 && !is_closure && counts(expr) && !repeated.contains(is_open_ended) {
+                pauses.consider(function, &usage, expr, repeated);
+                left -= 1;
             }
-        }
+        });
         // A constant is worth more to the optimiser than a saved value.
         function.lambda.body.walk(&mut |expr| {
             let Kind::Block(block) = &expr.kind else { return };
@@ -123,6 +146,27 @@ impl Pauses {
             }
         });
         pauses
+    }
+
+    fn consider(&mut self, function: &Function, usage: &Usage, each: &Expr, repeated: &Expr) {
+        let (declared, tied, locals) =
+            (declared(each), usage.tied(Some(repeated)), &function.locals);
+        let mut outer = mentioned(repeated);
+        outer.retain(|local| !declared.contains(local));
+        outer.sort_by_key(|local| local.0);
+        outer.dedup();
+        let (changed, read): (Vec<_>, Vec<_>) = outer.iter().partition(|it| locals[it.0].mutable);
+        // Each changed variable is borrowed between rounds, so it must be there and be free.
+        let is_free = |local: &LocalId| !tied.contains(local) && locals[local.0].ty.is_some();
+        if !changed.iter().all(is_free) || outer.iter().any(|it| locals[it.0].deferred) {
+            return;
+        }
+        match as_loop(each) {
+            Some((label, _)) => drop(self.loops.insert(label, changed)),
+            None if changed.is_empty() => drop(self.folds.insert(each)),
+            None => return,
+        }
+        self.kept.extend(read);
     }
 }
 
@@ -152,6 +196,21 @@ impl Emitter<'_> {
         let (name, lane) = (&self.function.locals[local.0].name, self.lane());
         let kept = self.pauses.kept.contains(&local);
         kept.then(|| quote_spanned!(name.span()=> let #name = #lane.keep(#name);))
+    }
+
+    /// A method's receiver, marked if the method is a fold that can pause.
+    pub(super) fn receiver(&self, call: &Expr, tokens: TokenStream) -> TokenStream {
+        let Some(items) = folded(call).filter(|_| self.pauses.folds.contains(&&raw const *call))
+        else {
+            return tokens;
+        };
+        let most = if is_known(items) {
+            let most = unrolled_rounds(call);
+            quote!(Some(#most))
+        } else {
+            quote!(None)
+        };
+        quote_spanned!(items.span=> __twin::Pausable::new(#tokens, ::core::option::Option::#most))
     }
 
     /// The expression, if it is a loop that can pause or a `continue` of one.
@@ -188,7 +247,8 @@ impl Emitter<'_> {
                 }
             };
             if is_fixed(from) {
-                is_long = quote!(__lang::lane::is_long(&#items));
+                let most = unrolled_rounds(body);
+                is_long = quote!(__twin::Iter::remaining(&#items) > #most);
             }
             variables = quote!((__lang::lane::Items(&mut #items), #variables));
             let (declaration, note) = (self.declaration(*variable), self.note([*variable]));

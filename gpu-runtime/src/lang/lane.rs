@@ -26,8 +26,6 @@ pub(crate) const LANES: usize = 64;
 const COLUMNS: usize = 32;
 /// Anything larger is a table, which is better computed again or left a constant.
 const MOST_KEPT: usize = 8;
-/// A loop of known length up to this is unrolled, which is faster than pausing.
-const UNROLLED: usize = 16;
 
 /// Where the variables of paused twins wait. A number takes one column of one table.
 pub(crate) type Table<Word> = [[Cell<Word>; LANES]; COLUMNS];
@@ -295,12 +293,6 @@ impl<I: Iter, Rest: Variables> Variables for (Items<'_, I>, Rest) {
         self.0.0.exchange(columns);
         self.1.exchange(columns);
     }
-}
-
-/// Whether a loop whose length the compiler knows has too many rounds to unroll.
-#[inline(always)]
-pub fn is_long(items: &impl Iter) -> bool {
-    items.remaining() > UNROLLED
 }
 
 /// The last argument of a helper's twin, which says where it is called from.

@@ -41,6 +41,7 @@ macro_rules! shown {
             impl Printable for $t {}
 
             impl From<$t> for Shown {
+                #[inline(always)]
                 fn from(value: $t) -> Self {
                     Self::$name(value)
                 }
@@ -77,6 +78,7 @@ macro_rules! widened {
         impl Printable for $t {}
 
         impl From<$t> for Shown {
+            #[inline(always)]
             fn from(value: $t) -> Self {
                 Self::from(value as $wide)
             }

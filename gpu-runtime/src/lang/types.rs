@@ -8,6 +8,7 @@ use ndarray::{ArrayView, ArrayViewMut, Dim, Dimension};
 use num_complex::Complex;
 
 use super::lane::Saved;
+use super::twin::Float;
 use super::{Columns, Field, Linker, Shown, layout};
 
 /// A type that annotated code may compute with.
@@ -42,6 +43,11 @@ pub trait Device: Sized {
     #[inline(always)]
     fn scalars(offset: usize, visit: &mut impl FnMut(usize, usize)) {
         visit(offset, size_of::<Self>());
+    }
+
+    #[inline(always)]
+    fn float(&self) -> Option<Float> {
+        None
     }
 
     fn shown(&self) -> Shown {
@@ -105,6 +111,15 @@ macro_rules! scalars {
 
             fn shown(&self) -> Shown {
                 (*self).into()
+            }
+
+            #[inline(always)]
+            fn float(&self) -> Option<Float> {
+                match Shown::from(*self) {
+                    Shown::F32(value) => Some(Float::Single(value)),
+                    Shown::F64(value) => Some(Float::Double(value)),
+                    _ => None,
+                }
             }
 
             const COLUMNS: usize = 1 $(* $parts)?;

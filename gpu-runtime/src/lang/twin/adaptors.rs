@@ -108,10 +108,12 @@ impl<'a, T: Copy + 'a, I: Iter<Item = &'a T>> Iter for Copied<I> {
 impl<B, I: Iter, F: FnMut(I::Item) -> Done<B>> Iter for Map<I, F> {
     type Item = B;
     const INDEXED: bool = I::INDEXED;
+    saved!(0);
 
     #[inline(always)]
     fn next<const BACK: bool>(&mut self, at: &Site) -> Done<Option<B>> {
-        self.0.next::<BACK>(at)?.map(&mut self.1).transpose()
+        let Some(item) = self.0.next::<BACK>(at)? else { return Ok(None) };
+        Ok(Some(self.1(item)?))
     }
 
     #[inline(always)]
@@ -268,5 +270,38 @@ impl<I: Iter> Iter for StepBy<I> {
     #[inline(always)]
     fn remaining(&self) -> usize {
         self.inner.remaining().saturating_sub(self.gap).div_ceil(self.step)
+    }
+}
+
+/// The items of a fold whose closures change nothing, so that it can [pause](crate::lang::lane).
+pub struct Pausable<I> {
+    inner: I,
+    is_long: bool,
+}
+
+impl<I: Iter> Pausable<I> {
+    /// With no more than `unrolled` items, it is left for the compiler to unroll.
+    #[inline(always)]
+    pub fn new(inner: I, unrolled: Option<usize>) -> Self {
+        Self { is_long: unrolled.is_none() || Some(inner.remaining()) > unrolled, inner }
+    }
+}
+
+impl<I: Iter> Iter for Pausable<I> {
+    type Item = I::Item;
+    saved!(inner);
+
+    #[inline(always)]
+    fn next<const BACK: bool>(&mut self, at: &Site) -> Done<Option<I::Item>> {
+        self.inner.next::<BACK>(at)
+    }
+
+    fn remaining(&self) -> usize {
+        self.inner.remaining()
+    }
+
+    #[inline(always)]
+    fn pauses(&self) -> bool {
+        self.is_long
     }
 }

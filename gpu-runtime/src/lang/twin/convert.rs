@@ -136,3 +136,47 @@ pub fn from_fn<T, const N: usize, F: FnMut(usize) -> Result<T, Fault>>(
 /// A closure borrows a reassigned variable whole, as C++ does, and cannot move it.
 #[inline(always)]
 pub fn copyable<T: Copy>(_: &T) {}
+
+/// The operand of a cast.
+#[derive(Clone, Copy)]
+pub enum Float {
+    Single(f32),
+    Double(f64),
+}
+
+/// An integer that floats can be cast to.
+pub trait Truncated {
+    fn of(float: Float) -> Self;
+}
+
+macro_rules! truncated {
+    ($($t:ty)*) => {$(
+        impl Truncated for $t {
+            #[inline(always)]
+            fn of(float: Float) -> Self {
+                match float {
+                    Float::Single(x) => truncated!(x: f32),
+                    Float::Double(x) => truncated!(x: f64),
+                }
+            }
+        }
+    )*};
+    ($x:ident: $float:ty) => {{
+        // The upper limit may round up to a power of two, which is out of range too.
+        let (low, high) = (Self::MIN as $float, Self::MAX as $float);
+        let inside = if $x > low && $x < high { $x } else { 0.0 };
+        // SAFETY: it lies strictly between the limits, or is zero.
+        let value: Self = unsafe { inside.to_int_unchecked() };
+        if $x >= high { Self::MAX } else if $x <= low { Self::MIN } else { value }
+    }};
+}
+truncated!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize);
+
+/// A cast to an integer, which gave `plain`. LLVM does not vectorise its own cast of a float.
+#[inline(always)]
+pub fn truncate<T: Truncated>(operand: Option<Float>, plain: T) -> T {
+    match operand {
+        Some(float) => T::of(float),
+        None => plain,
+    }
+}

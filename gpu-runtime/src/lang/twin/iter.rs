@@ -13,6 +13,7 @@ use super::integer::Integer;
 use super::operators::{Binary, op};
 use super::option::Done;
 use crate::lang::callee::{Borrowing, Faulting, Giving, Pure, Verbatim};
+use crate::lang::lane::Items;
 use crate::lang::site::Reason;
 use crate::lang::types::Unnamed;
 use crate::lang::{Call, Columns, Local, Site};
@@ -34,6 +35,12 @@ pub trait Iter: Sized {
     fn next<const BACK: bool>(&mut self, at: &Site) -> Done<Option<Self::Item>>;
 
     fn remaining(&self) -> usize;
+
+    /// Whether a fold over it may pause.
+    #[inline(always)]
+    fn pauses(&self) -> bool {
+        false
+    }
 
     /// Skips `n` items, running any closures that would see them.
     #[inline(always)]
@@ -173,14 +180,16 @@ pub trait Iter: Sized {
     }
 
     #[inline(always)]
-    fn fold_on_device<B>(
+    fn fold_on_device<B: Local>(
         mut self,
         mut total: B,
         mut f: impl FnMut(B, Self::Item) -> Done<B>,
         at: &Site,
     ) -> Call<B, Faulting> {
+        let pausing = at.lane.start(self.pauses(), (Items(&mut self), (&mut total, ())))?;
         while let Some(item) = self.next::<false>(at)? {
             total = f(total, item)?;
+            pausing.repeat((Items(&mut self), (&mut total, ())))?;
         }
         Ok(total)
     }
@@ -202,10 +211,14 @@ pub trait Iter: Sized {
     #[inline(always)]
     fn reduce_on_device(
         mut self,
-        f: impl FnMut(Self::Item, Self::Item) -> Done<Self::Item>,
+        mut f: impl FnMut(Self::Item, Self::Item) -> Done<Self::Item>,
         at: &Site,
     ) -> Call<Option<Self::Item>, Faulting> {
-        self.next::<false>(at)?.map(|first| self.fold_on_device(first, f, at)).transpose()
+        let Some(mut total) = self.next::<false>(at)? else { return Ok(None) };
+        while let Some(item) = self.next::<false>(at)? {
+            total = f(total, item)?;
+        }
+        Ok(Some(total))
     }
 
     #[inline(always)]
@@ -253,7 +266,7 @@ pub trait Iter: Sized {
     message = "`sum` and `product` of `{Self}` are not available in annotated code",
     note = "use `fold`"
 )]
-pub trait Neutral {
+pub trait Neutral: Local {
     const ZERO: Self;
     const ONE: Self;
 }

@@ -50,8 +50,9 @@ mod option;
 mod slice;
 mod view;
 
+pub use adaptors::Pausable;
 pub use compare::{Comparable, Compare, Structural, compare};
-pub use convert::{copyable, from_fn, max, min, replace, swap};
+pub use convert::{Float, copyable, from_fn, max, min, replace, swap, truncate};
 pub use index::{CheckIndex, Indexable, IndexableMut, again};
 pub use iter::{IntoIter, Iter};
 pub use operators::{Assign, Binary, Unary, assign, binary, op, unary};

@@ -233,7 +233,21 @@ builtin!(Not (a: bool, _: (), _) -> bool, Native, Ok(!a));
 macro_rules! floats {
     ($($t:ty)*) => {$(
         total!($t, $t => $t, Scalar<Native>: Add add Sub sub Mul mul Div div);
-        total!($t, $t => $t, Scalar<Pure>: Rem rem);
+        builtin!(Rem (a: $t, b: $t, at) -> $t, Scalar<Pure>, {
+            if !at.lane.speculates() {
+                return Ok(a % b);
+            }
+            // Without std's call. The quotient's whole part is right or one too high, and the true
+            // remainder is a float, so a fused multiply-add gives it exactly.
+            let (size, step) = (a.abs(), b.abs());
+            let quotient = (size / step).trunc();
+            if !(quotient < 1.0 / <$t>::EPSILON && step < <$t>::INFINITY) {
+                std::hint::cold_path();
+                return Err(Fault::RETRY);
+            }
+            let rest = (-quotient).mul_add(step, size);
+            Ok(if rest < 0.0 { (1.0 - quotient).mul_add(step, size) } else { rest }.copysign(a))
+        });
         total!(Complex<$t>, Complex<$t> => Complex<$t>, Native: Add add Sub sub Mul mul Div div);
         total!(Complex<$t>, $t => Complex<$t>, Native: Add add Sub sub Mul mul Div div);
         total!($t, Complex<$t> => Complex<$t>, Native: Add add Sub sub Mul mul Div div);
