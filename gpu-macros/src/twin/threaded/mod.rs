@@ -88,6 +88,7 @@ pub fn body(
         Role::Alone => quote!(let #phase = &__thread::Phase; #run),
         Role::Sync | Role::Kernel => quote! {
             let #thread = #thread.deeper();
+            #[cfg_attr(not(debug_assertions), inline(always))]
             async move {
                 if false { return __thread::never::<#result>() }
                 let #phase = &mut __thread::Phase;

@@ -81,7 +81,10 @@ impl<'a> Block<'a> {
             origin: Cell::default(),
             indices: threads.clone().map(|number| position(number, geometry.block)).collect(),
             current: Cell::default(),
-            lanes: threads.filter(|_| threading.meets).map(|_| Cell::default()).collect(),
+            lanes: threads
+                .filter(|_| threading.meets || watched)
+                .map(|_| Cell::default())
+                .collect(),
             memory: Memory::new(run)?,
             may_copy: !(threading.atomics_in_helpers && threading.borrowing_methods),
             reading: Cell::new(Some(run.access.read().unwrap_or_else(PoisonError::into_inner))),

@@ -50,6 +50,8 @@ struct Run<'a> {
     /// With its block's number.
     failure: Mutex<Option<(usize, Error)>>,
     failed: AtomicBool,
+    #[allow(dead_code, reason = "only an optimised build for x86-64 has a choice")]
+    instructions: cpu::Instructions,
 }
 
 // SAFETY: workers reach a mutable argument only by atomics, or while they hold `access` alone.
@@ -86,6 +88,7 @@ impl<'a> Run<'a> {
             leave: AtomicBool::new(false),
             failure: Mutex::new(None),
             failed: AtomicBool::new(false),
+            instructions: cpu::Instructions::current(),
         }
     }
 

@@ -41,26 +41,24 @@ impl<M: Access> Worker<M> {
     pub fn run<F: Future<Output = Result<(), Fault>>>(&self, thread: impl Fn(Thread<M>) -> F) {
         let (block, access) = (self.block, PhantomData);
         let launch = block.run.launch;
-        let [width, height, depth] = launch.geometry.block;
-        if !launch.program.threading().meets {
-            return self.each_block(&mut || {
-                let mut number = 0;
-                for (z, y) in (0..depth).flat_map(|z| (0..height).map(move |y| (z, y))) {
-                    for x in 0..width {
-                        block.current.set(number);
-                        let outcome = now(thread(Thread {
-                            block,
-                            index: [x, y, z],
-                            number,
-                            depth: 0,
-                            access,
-                        }));
-                        block.end_loans::<M>();
-                        outcome?;
-                        number += 1;
-                    }
-                }
-                Ok(())
+        let start = |number, index| thread(Thread { block, index, number, depth: 0, access });
+        if !M::WATCHED && !launch.program.threading().meets {
+            let [width, height, depth] = launch.geometry.block;
+            return each_block(block, &mut || {
+                self.tuned(
+                    #[inline(always)]
+                    || {
+                        let mut number = 0;
+                        for (z, y) in (0..depth).flat_map(|z| (0..height).map(move |y| (z, y))) {
+                            for x in 0..width {
+                                block.current.set(number);
+                                now(start(number, [x, y, z]))?;
+                                number += 1;
+                            }
+                        }
+                        Ok(())
+                    },
+                )
             });
         }
         let (mut threads, count) = (Vec::new(), launch.geometry.threads());
@@ -68,26 +66,37 @@ impl<M: Access> Worker<M> {
             let bytes = count as u128 * size_of::<F>() as u128;
             return fail(block.run, 0, Error::OutOfMemory { bytes, gpu: None });
         }
-        self.each_block(&mut || {
+        each_block(block, &mut || {
             threads.clear();
-            let indices = block.indices.iter().enumerate();
             threads.extend(
-                indices.map(|(number, &index)| {
-                    thread(Thread { block, index, number, depth: 0, access })
-                }),
+                block.indices.iter().enumerate().map(|(number, &index)| start(number, index)),
             );
             schedule::run(block, &mut |number| {
                 // SAFETY: the vector never grows, and drops its futures where they are.
                 let thread = unsafe { Pin::new_unchecked(&mut threads[number]) };
-                let state = thread.poll(&mut Context::from_waker(Waker::noop()));
+                let state = self.tuned(
+                    #[inline(always)]
+                    || thread.poll(&mut Context::from_waker(Waker::noop())),
+                );
                 block.end_loans::<M>();
                 state
             })
         });
     }
 
-    fn each_block(&self, body: &mut dyn FnMut() -> Result<(), Fault>) {
-        each_block(self.block, body);
+    /// Runs a copy of `body` that has FMA, if it may. Without that, each `mul_add` is a call.
+    #[inline(always)]
+    fn tuned<R>(&self, body: impl FnOnce() -> R) -> R {
+        #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
+        if !M::WATCHED && self.block.run.instructions >= crate::cpu::Instructions::Avx2 {
+            #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
+            fn avx2<R>(body: impl FnOnce() -> R) -> R {
+                body()
+            }
+            // SAFETY: the processor has these.
+            return unsafe { avx2(body) };
+        }
+        body()
     }
 }
 
