@@ -52,7 +52,7 @@ pub use fault::{Fault, FaultKind};
 pub use gpu_macros::{DeviceType, device, guvectorize, kernel, vectorize};
 pub use gufunc::{LoopReport, Prange, Scratch, prange, scratch};
 pub use operand::{Operand, Output};
-pub use stream::{Event, PinnedArray, Stream, Transfer};
+pub use stream::{Event, PinnedArray, Stream, Transfer, TransferError};
 pub use target::Target;
 pub use {ndarray, num_complex};
 

@@ -92,7 +92,7 @@ fn structs_and_variables() -> Outcome {
     module.set_variable("weights", &[0.0, 0.5])?;
     let (table, mut out) = (std::array::from_fn::<_, 40, _>(|it| it as f64), [0.0_f64]);
     // SAFETY: the index is inside the table.
-    unsafe { module.function("weigh")?.grid(1).launch((table, 39_u8, &mut out)) }?;
+    unsafe { module.function("weigh")?.grid(1).block(1).launch((table, 39_u8, &mut out)) }?;
     assert_eq!(out, [19.5]);
     assert_mentions(module.set_variable("weights", &[0.0; 3]).unwrap_err(), &["24 bytes", "16"]);
     assert_mentions(module.set_variable("height", &[0]).unwrap_err(), &["no variable `height`"]);
@@ -141,12 +141,19 @@ fn bad_launches_are_refused() -> Outcome {
             ),
             (nothing.grid(1).block(65).launch(()), "the limit is 64"),
             (nothing.grid(1).block(0).launch(()), "is empty"),
-            (nothing.grid(1).shared_bytes(1 << 30).launch(()), "bytes of shared memory"),
-            (nothing.grid(1).stream(&cpu).launch(()), "the stream is of cpu"),
-            (reverse.grid(1).launch((&mut x,)), "takes 2 arguments, but was given 1"),
-            (reverse.grid(1).launch((&mut x, 0_usize)), "argument 1 is a value of 8 bytes"),
-            (reverse.grid(1).launch((x.column_mut(0), 0)), "strides [2]"),
-            (reverse.grid(1).launch((&mut cpu.zeros::<u32, _>(1)?, 0)), "argument 0 lives on cpu"),
+            (nothing.grid(1).block(1).shared_bytes(1 << 30).launch(()), "bytes of shared memory"),
+            (nothing.grid((1, 1)).launch(()), "give `block` some threads"),
+            (nothing.grid(1).block(1).stream(&cpu).launch(()), "the stream is of cpu"),
+            (reverse.grid(1).block(1).launch((&mut x,)), "takes 2 arguments, but was given 1"),
+            (
+                reverse.grid(1).block(1).launch((&mut x, 0_usize)),
+                "argument 1 is a value of 8 bytes",
+            ),
+            (reverse.grid(1).block(1).launch((x.column_mut(0), 0)), "strides [2]"),
+            (
+                reverse.grid(1).block(1).launch((&mut cpu.zeros::<u32, _>(1)?, 0)),
+                "argument 0 lives on cpu",
+            ),
         ]
     };
     for (outcome, reason) in refusals {

@@ -75,7 +75,10 @@ fn a_wrong_shape_is_an_error(target: Target) -> Outcome {
     let stream = Stream::new(target)?;
     let pinned = |len| PinnedArray::<u8, Ix1>::zeros(target, len);
     let mut x = stream.zeros(3)?;
-    assert_mentions(stream.upload(pinned(1)?, &mut x).unwrap_err(), &["upload", "[3]", "[1]"]);
+    let seven = PinnedArray::from_host(target, &[7_u8])?;
+    let (error, kept) = stream.upload(seven, &mut x).unwrap_err().into_parts();
+    assert_mentions(error, &["upload", "[3]", "[1]"]);
+    assert_eq!(kept.view(), array![7]);
     assert_mentions(stream.download(&x, pinned(4)?).unwrap_err(), &["download", "[4]", "[3]"]);
     assert!(stream.download(&x.slice(s![..0]), pinned(0)?)?.wait()?.is_empty());
     Ok(())
@@ -84,7 +87,7 @@ fn a_wrong_shape_is_an_error(target: Target) -> Outcome {
 fn a_download_reports_the_fault() -> Outcome {
     let stream = Stream::new(Target::Gpu)?;
     let download = stream.download(&spoilt(&stream, 1)?, PinnedArray::zeros(Target::Gpu, 4)?)?;
-    assert_eq!(fault_of(download.wait()).element(), Some(1));
+    assert_eq!(fault_of(download.wait().map_err(Into::into)).element(), Some(1));
     stream.synchronize()?;
 
     drop(stream.download(&spoilt(&stream, 2)?, PinnedArray::zeros(Target::Gpu, 4)?)?);

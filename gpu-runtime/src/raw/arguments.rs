@@ -1,5 +1,7 @@
 //! What a launch of CUDA C accepts.
 
+use ndarray::{Dimension, IntoDimension, Ix1, Ix2, Ix3};
+
 use crate::job::Raw;
 use crate::{Operand, Output};
 
@@ -64,26 +66,20 @@ lists!(
     M Rm N Rn O Ro P Rp Q Rq R Rr S Rs T Rt U Ru V Rv W Rw X Rx
 );
 
-/// The size of a grid or a block: `x`, `[x, y]` or `[x, y, z]`.
-pub trait Dimensions {
+/// The size of a grid or a block: `x`, `[x, y]` or `[x, y, z]`, or the same as a tuple.
+pub trait Dimensions: IntoDimension<Dim: FewAxes> {}
+
+impl<T: IntoDimension<Dim: FewAxes>> Dimensions for T {}
+
+/// Seals [`Dimensions`].
+#[diagnostic::on_unimplemented(message = "a grid or a block has one, two or three dimensions")]
+pub trait FewAxes: Dimension {
     /// With 1 for each that is left out.
-    fn xyz(self) -> [usize; 3];
-}
-
-impl Dimensions for usize {
     fn xyz(self) -> [usize; 3] {
-        [self, 1, 1]
+        std::array::from_fn(|axis| self.slice().get(axis).copied().unwrap_or(1))
     }
 }
 
-impl Dimensions for [usize; 2] {
-    fn xyz(self) -> [usize; 3] {
-        [self[0], self[1], 1]
-    }
-}
-
-impl Dimensions for [usize; 3] {
-    fn xyz(self) -> [usize; 3] {
-        self
-    }
-}
+impl FewAxes for Ix1 {}
+impl FewAxes for Ix2 {}
+impl FewAxes for Ix3 {}

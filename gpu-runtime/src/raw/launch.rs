@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::arguments::{Arguments, Dimensions, Erased};
+use super::arguments::{Arguments, Dimensions, Erased, FewAxes};
 use super::entries::Entry;
 use crate::cuda::{self, Grid, Mode};
 use crate::job::{Place, Raw};
@@ -22,7 +22,7 @@ pub struct Function {
     module: Arc<cuda::Module>,
 }
 
-/// A launch that is being set up. Its blocks have one thread until [`block`](Self::block) is called.
+/// A launch that is being set up. It needs a [`block`](Self::block).
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Launch<'a> {
@@ -43,7 +43,7 @@ impl Function {
     pub fn grid(&self, blocks: impl Dimensions) -> Launch<'_> {
         Launch {
             function: self,
-            grid: Grid { blocks: blocks.xyz(), ..Grid::line(1, 1) },
+            grid: Grid { blocks: blocks.into_dimension().xyz(), ..Grid::line(1, 0) },
             stream: None,
         }
     }
@@ -96,7 +96,7 @@ impl Function {
 impl<'a> Launch<'a> {
     /// Gives each block this many threads.
     pub fn block(mut self, threads: impl Dimensions) -> Self {
-        self.grid.threads = threads.xyz();
+        self.grid.threads = threads.into_dimension().xyz();
         self
     }
 
@@ -130,7 +130,7 @@ impl<'a> Launch<'a> {
         if self.grid.threads.contains(&0) {
             return Err(Error::argument(
                 name,
-                format!("the block {:?} is empty", self.grid.threads),
+                format!("the block {:?} is empty; give `block` some threads", self.grid.threads),
             ));
         }
         let queue = self.queue()?;

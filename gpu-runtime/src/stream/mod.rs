@@ -10,7 +10,7 @@ use ndarray::{Array, Dimension, IntoDimension};
 
 pub use event::Event;
 pub use pinned::PinnedArray;
-pub use transfer::Transfer;
+pub use transfer::{Transfer, TransferError};
 
 use crate::map::call::Call;
 use crate::operand::form::Host;

@@ -18,6 +18,9 @@ pub struct Transfer<T: 'static, D> {
     array: PinnedArray<T, D>,
 }
 
+/// A transfer that failed, with its host array. `?` turns it into an [`Error`].
+pub struct TransferError<T: 'static, D>(Box<(Error, PinnedArray<T, D>)>);
+
 struct Flight {
     end: cuda::Event,
     /// The faults that the host array inherits.
@@ -30,7 +33,7 @@ impl Stream {
         &self,
         source: PinnedArray<T, D>,
         destination: &mut DeviceArrayBase<impl StorageMut<Elem = T>, D>,
-    ) -> Result<Transfer<T, D>, Error> {
+    ) -> Result<Transfer<T, D>, TransferError<T, D>> {
         let (call, device) = (self.copier("upload"), destination.describe());
         // SAFETY: both hold `T`, and the destination is borrowed mutably.
         self.transfer(source, |host| unsafe { call.write_exactly(host, device) })
@@ -41,7 +44,7 @@ impl Stream {
         &self,
         source: &DeviceArrayBase<impl Storage<Elem = T>, D>,
         destination: PinnedArray<T, D>,
-    ) -> Result<Transfer<T, D>, Error> {
+    ) -> Result<Transfer<T, D>, TransferError<T, D>> {
         let (call, device) = (self.copier("download"), source.describe());
         // SAFETY: both hold `T`, and the transfer owns the destination.
         self.transfer(destination, |host| unsafe { call.write_exactly(device, host) })
@@ -52,17 +55,23 @@ impl Stream {
         &self,
         mut array: PinnedArray<T, D>,
         copy: impl FnOnce(Raw) -> Result<(), Error>,
-    ) -> Result<Transfer<T, D>, Error> {
-        let Some(queue) = self.queue().filter(|_| array.is_pinned()) else {
-            copy(array.describe_mut())?;
-            return Ok(Transfer { flight: None, array });
+    ) -> Result<Transfer<T, D>, TransferError<T, D>> {
+        let flight = match self.queue().filter(|_| array.is_pinned()) {
+            None => copy(array.describe_mut()).map(|()| None),
+            Some(queue) => {
+                let pending = cuda::Pending::new(queue);
+                let place = Place::Gpu(&pending, array.as_mut_ptr() as u64);
+                match copy(Raw { place, ..array.describe_mut() }).and_then(|()| queue.record(false))
+                {
+                    Ok(end) => Ok(Some(Flight { end, pending })),
+                    // The array is about to be handed back.
+                    Err(error) => queue.wait().and(Err(error)),
+                }
+            }
         };
-        let pending = cuda::Pending::new(queue);
-        let place = Place::Gpu(&pending, array.as_mut_ptr() as u64);
-        match copy(Raw { place, ..array.describe_mut() }).and_then(|()| queue.record(false)) {
-            Ok(end) => Ok(Transfer { flight: Some(Flight { end, pending }), array }),
-            // The array is about to be freed.
-            Err(error) => queue.wait().and(Err(error)),
+        match flight {
+            Ok(flight) => Ok(Transfer { flight, array }),
+            Err(error) => Err(TransferError(Box::new((error, array)))),
         }
     }
 }
@@ -71,12 +80,15 @@ impl<T, D> Transfer<T, D> {
     /// Waits for the copy and gives the host array back.
     ///
     /// A download of an array that carries a fault returns that fault instead.
-    pub fn wait(self) -> Result<PinnedArray<T, D>, Error> {
-        if let Some(Flight { end, pending }) = &self.flight {
+    pub fn wait(self) -> Result<PinnedArray<T, D>, TransferError<T, D>> {
+        let landed = self.flight.iter().try_for_each(|Flight { end, pending }| {
             end.wait()?;
-            cuda::Pending::report([pending].into_iter())?;
+            cuda::Pending::report([pending].into_iter())
+        });
+        match landed {
+            Ok(()) => Ok(self.array),
+            Err(error) => Err(TransferError(Box::new((error, self.array)))),
         }
-        Ok(self.array)
     }
 
     /// Whether the copy has finished.
@@ -97,3 +109,30 @@ impl<T, D: Dimension> fmt::Debug for Transfer<T, D> {
         f.debug_struct("Transfer").field("shape", &self.array.shape()).finish()
     }
 }
+
+impl<T, D> TransferError<T, D> {
+    /// What went wrong, and the host array.
+    pub fn into_parts(self) -> (Error, PinnedArray<T, D>) {
+        *self.0
+    }
+}
+
+impl<T, D> From<TransferError<T, D>> for Error {
+    fn from(failed: TransferError<T, D>) -> Self {
+        failed.into_parts().0
+    }
+}
+
+impl<T, D> fmt::Display for TransferError<T, D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.0.0, f)
+    }
+}
+
+impl<T, D> fmt::Debug for TransferError<T, D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl<T, D> std::error::Error for TransferError<T, D> {}
