@@ -56,6 +56,7 @@ fn fixed_sizes_leave_no_checks(nvrtc: &Nvrtc) -> Outcome {
     for ptx in [&small, &large, &rows] {
         assert!(!Program::can_fault(ptx) && !ptx.contains(".local"), "{ptx}");
     }
+    assert_mentions(ptx(norm.kernel(1, &[1 << 28]))?, &[".v4.f32"]);
     assert_mentions(small, &["st.shared"]);
     assert_mentions(rows, &[".v4.f32", "shfl.sync"]);
     Ok(())

@@ -60,7 +60,8 @@ impl Emitter<'_> {
                 };
                 let check =
                     attempt(*call, span, quote_spanned!(span=> #base.#check(#index, #site)));
-                checks.extend(quote_spanned!(span=> let #name = #value; #check;));
+                let assume = self.assume_inside(*call, &base, &index);
+                checks.extend(quote_spanned!(span=> let #name = #value; #assume #check;));
                 quote_spanned!(span=> #base[#index])
             }
             _ => self.held(expr, repeated, checks),

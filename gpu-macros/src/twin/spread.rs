@@ -6,7 +6,7 @@ use quote::{format_ident, quote, quote_spanned};
 use super::control::label;
 use super::{Emitter, hidden, site};
 use crate::sharing::{Level, Nest, Region};
-use crate::tree::{Expr, Kind};
+use crate::tree::{Call, Expr, Kind};
 
 impl Emitter<'_> {
     /// What a body with nests declares first.
@@ -16,6 +16,23 @@ impl Emitter<'_> {
             .sharing
             .as_ref()
             .map(|_| quote!(let #crew = __lang::spread::Crew::of(&__pass);))
+    }
+
+    /// What comes before the check of an index, if that is known to pass.
+    pub(super) fn assume_inside(
+        &self,
+        call: Call,
+        base: &TokenStream,
+        index: &TokenStream,
+    ) -> Option<TokenStream> {
+        self.function.sharing.as_ref()?.in_bounds.contains(&call.hole.0).then(|| {
+            quote! {
+                if !::core::cfg!(debug_assertions) {
+                    use __lang::spread::Inside as _;
+                    unsafe { #base.assume_inside(#index) }
+                }
+            }
+        })
     }
 
     /// The expression, if the CPU runs it in a way of its own.

@@ -30,6 +30,8 @@ pub(super) struct Loops {
     alone: Loop,
     /// For cores in C order, whose strides the compiler then knows.
     dense: Loop,
+    /// Like `dense`, where the profile's `innermost` size is 2, 3 or 4.
+    unrolled: Option<[Loop; 3]>,
     /// Absent if the function has no loop to share.
     shared: Option<Loop>,
 }
@@ -39,7 +41,7 @@ impl Loops {
         let shared: Option<Loop> = const {
             match F::DEFINITION.profile.nests.is_empty() {
                 true => None,
-                false => Some(items::<F, Ins, Outs, true, false>),
+                false => Some(items::<F, Ins, Outs, true, false, 0>),
             }
         };
         // An unoptimised build would gain nothing from more copies.
@@ -47,31 +49,63 @@ impl Loops {
         if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
             let dense: Loop = const {
                 match F::DEFINITION.has_views() {
-                    true => avx2::<F, Ins, Outs, true>,
-                    false => avx2::<F, Ins, Outs, false>,
+                    true => avx2::<F, Ins, Outs, true, 0>,
+                    false => avx2::<F, Ins, Outs, false, 0>,
                 }
             };
-            return Self { alone: avx2::<F, Ins, Outs, false>, dense, shared };
+            let unrolled: Option<[Loop; 3]> = const {
+                match F::DEFINITION.profile.innermost {
+                    Some(_) => Some([
+                        avx2::<F, Ins, Outs, true, 2>,
+                        avx2::<F, Ins, Outs, true, 3>,
+                        avx2::<F, Ins, Outs, true, 4>,
+                    ]),
+                    None => None,
+                }
+            };
+            return Self { alone: avx2::<F, Ins, Outs, false, 0>, dense, unrolled, shared };
         }
-        let alone = items::<F, Ins, Outs, false, false>;
-        Self { alone, dense: alone, shared }
+        let alone = items::<F, Ins, Outs, false, false, 0>;
+        Self { alone, dense: alone, unrolled: None, shared }
+    }
+
+    /// The loop for one thread to an item.
+    fn alone_in(self, batch: &Batch) -> Loop {
+        if !(0..batch.operands.len()).all(|operand| batch.is_dense(operand)) {
+            return self.alone;
+        }
+        let innermost = batch.instance.definition.profile.innermost;
+        match (self.unrolled, innermost.map(|size| batch.sizes[size])) {
+            (Some(unrolled), Some(length @ 2..=4)) => unrolled[length - 2],
+            _ => self.dense,
+        }
     }
 }
 
 #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
 #[target_feature(enable = "avx2,fma")]
-unsafe fn avx2<F: Generalised<Ins, Outs>, Ins, Outs, const DENSE: bool>(
+unsafe fn avx2<F: Generalised<Ins, Outs>, Ins, Outs, const DENSE: bool, const INNERMOST: usize>(
     sizes: &[usize],
     operands: &[Located],
     count: usize,
     crew: Crew,
 ) -> Result<(), (usize, Fault)> {
     // SAFETY: the contract is the same.
-    unsafe { items::<F, Ins, Outs, false, DENSE>(sizes, operands, count, crew) }
+    unsafe { items::<F, Ins, Outs, false, DENSE, INNERMOST>(sizes, operands, count, crew) }
 }
 
+/// # Safety
+///
+/// As for a [`Loop`]. If `DENSE`, the cores are in C order. `INNERMOST` is 0, or that size.
 #[inline(always)]
-unsafe fn items<F: Generalised<Ins, Outs>, Ins, Outs, const SHARES: bool, const DENSE: bool>(
+unsafe fn items<
+    F: Generalised<Ins, Outs>,
+    Ins,
+    Outs,
+    const SHARES: bool,
+    const DENSE: bool,
+    const INNERMOST: usize,
+>(
     sizes: &[usize],
     operands: &[Located],
     count: usize,
@@ -79,8 +113,9 @@ unsafe fn items<F: Generalised<Ins, Outs>, Ins, Outs, const SHARES: bool, const 
 ) -> Result<(), (usize, Fault)> {
     let (sizes, operands) =
         (&sizes[..F::DEFINITION.sizes.len()], &operands[..F::DEFINITION.cores.len()]);
+    let constant = F::DEFINITION.profile.innermost.zip((INNERMOST != 0).then_some(INNERMOST));
     for index in 0..count {
-        let item = Item { sizes, operands, index, dense: DENSE, crew };
+        let item = Item { sizes, constant, operands, index, dense: DENSE, crew };
         // SAFETY: the caller vouches for the item.
         unsafe { F::call(ItemPass::<SHARES>(&item), &item) }.map_err(|fault| (index, fault))?;
     }
@@ -114,9 +149,7 @@ pub(super) unsafe fn run(batch: &Batch, threads: Threads) -> Result<(), Error> {
     // A helper may print, and its lines must come in order.
     let shares =
         available > 1 && items < available * PLENTY_OF_ITEMS && !batch.instance.program.prints();
-    let dense = (0..batch.operands.len()).all(|operand| batch.is_dense(operand));
-    let run =
-        loops.shared.filter(|_| shares).unwrap_or(if dense { loops.dense } else { loops.alone });
+    let run = loops.shared.filter(|_| shares).unwrap_or_else(|| loops.alone_in(batch));
 
     let set = |_| {
         let arrays = definition.scratch().iter();

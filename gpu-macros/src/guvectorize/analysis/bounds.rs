@@ -1,5 +1,5 @@
 //! Finds the indices that need no check: `a[[i, j]]`, where each counter runs up to the length of
-//! its axis. NVRTC loses sight of that once a loop is spread. The body starts by checking that the
+//! its axis. The optimisers lose sight of that once a loop is spread. The body starts by checking that the
 //! axes of one size are equally long.
 
 use std::collections::{HashMap, HashSet};
@@ -42,7 +42,7 @@ impl Facts {
     }
 
     /// The two parts of an expression that is one atom plus a number.
-    fn offset_atom(&self, expr: &Expr) -> Option<(Atom, i64)> {
+    pub(super) fn offset_atom(&self, expr: &Expr) -> Option<(Atom, i64)> {
         let form = self.linear(expr)?;
         match Vec::from_iter(form.terms)[..] {
             [(atom, 1)] => Some((atom, form.constant)),

@@ -1,7 +1,7 @@
 //! Writes rough counts of iterations and operations, as Rust in terms of `sizes: &Sizes`. They
 //! choose how many threads share an item, and never change a result.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -29,6 +29,8 @@ const LOOPING_METHODS: [&str; 12] = [
 ];
 /// The operations in a call.
 const CALL: usize = 8;
+/// The most nodes in a body that is worth compiling several times.
+const SMALL_BODY: usize = 256;
 
 pub fn iterations(facts: &Facts, each: &Expr) -> TokenStream {
     let known = Level::of(each).and_then(|Level { start, end, closed, .. }| {
@@ -68,4 +70,27 @@ pub fn operations(facts: &Facts, expr: &Expr, skip: &HashSet<*const Expr>) -> To
         _ => {}
     });
     quote!((#count as f64 #(+ #loops)*))
+}
+
+/// The size that ends the most deeply nested loop of a small body, unless that loop is `spread` or
+/// alone.
+pub fn innermost(facts: &Facts, body: &Expr, spread: &HashSet<*const Expr>) -> Option<usize> {
+    let (mut depths, mut deepest, mut nodes) = (HashMap::new(), (1, None), 0);
+    body.walk(&mut |expr| {
+        nodes += 1;
+        let Some(level) = Level::of(expr) else { return };
+        let depth = depths.get(&address(expr)).map_or(1, |outer| outer + 1);
+        level.body.walk(&mut |inner| {
+            depths.insert(address(inner), depth);
+        });
+        if depth > deepest.0 {
+            deepest = (depth, Some(level));
+        }
+    });
+    let level =
+        deepest.1.filter(|it| nodes <= SMALL_BODY && !spread.contains(&address(it.each)))?;
+    match facts.offset_atom(level.end)? {
+        (Atom::Size(size), _) => Some(size),
+        _ => None,
+    }
 }

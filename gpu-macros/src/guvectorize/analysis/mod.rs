@@ -186,9 +186,13 @@ fn profile(facts: &Facts, body: &Expr, schedule: &Schedule, meets: bool) -> Toke
     let [serial, work] =
         [&skip, &HashSet::new()].map(|skip| estimate::operations(facts, body, skip));
     let reductions = schedule.nests.iter().map(|it| it.proof.reductions.len()).max().unwrap_or(0);
+    let innermost = match estimate::innermost(facts, body, &members(&schedule.nests)) {
+        Some(size) => quote!(::core::option::Option::Some(#size)),
+        None => quote!(::core::option::Option::None),
+    };
     quote! {
         __lang::spread::Profile {
-            nests: &[#(#nests),*], meets: #meets, reductions: #reductions,
+            nests: &[#(#nests),*], meets: #meets, reductions: #reductions, innermost: #innermost,
             serial: |sizes| #serial, work: |sizes| #work,
         }
     }

@@ -58,8 +58,9 @@ RS_FN void deal(const Team& team, rs::Cx& cx, Nest<N> nest, Body body) {
     for (usize first = team.rank() / WIDTH; first < end; first += AHEAD * groups) {
 #pragma unroll
         for (int n = 0; n < AHEAD; ++n) {
-            keys.enter(first + n * groups);
-            nest.visit(first + n * groups, [&](Part<N> part) { body(part, keys.free); });
+            usize position = first + n * groups;
+            keys.enter(position);
+            if (position < end) nest.visit(position, [&](Part<N> part) { body(part, keys.free); });
         }
     }
 }

@@ -51,7 +51,7 @@ template <usize N> struct Nest {
         in_turn<N>([&](usize level) { all.start[level] = 0, all.length[level] = length[level]; });
         return all;
     }
-    // Runs the iteration with this number, if there is one.
+    // Runs the iteration with this number, which is below `iterations()`.
     template <class Body> RS_FN void visit(usize position, Body body) const {
         Part<N> single;
         in_turn<N - 1>([&](usize back) {
@@ -61,7 +61,6 @@ template <usize N> struct Nest {
         });
         single.start[0] = position;
         in_turn<N>([&](usize level) { single.length[level] = 1; });
-        if (position >= length[0]) return;
         if (N == 1 || length[N - 1] != 0) body(single);
         else if constexpr (N > 1) single.length[N - 1] = 0, body(single);
     }
@@ -152,7 +151,7 @@ struct Solo {
         usize end = nest.iterations();
         auto leaf = [&](usize position) {
             P result = none;
-            nest.visit(position, [&](Part<N> part) { body(part, result); });
+            if (position < end) nest.visit(position, [&](Part<N> part) { body(part, result); });
             return result;
         };
         P roots[64];

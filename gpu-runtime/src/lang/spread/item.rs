@@ -20,6 +20,8 @@ pub struct Located {
 
 pub struct Item<'a> {
     pub(crate) sizes: &'a [usize],
+    /// One of those and its value again, for the compiler to see.
+    pub(crate) constant: Option<(usize, usize)>,
     pub(crate) operands: &'a [Located],
     pub(crate) index: usize,
     /// Whether every core is known to be in C order.
@@ -30,7 +32,10 @@ pub struct Item<'a> {
 impl Item<'_> {
     #[inline(always)]
     pub fn size(&self, size: usize) -> usize {
-        self.sizes[size]
+        match self.constant {
+            Some((which, value)) if which == size => value,
+            _ => self.sizes[size],
+        }
     }
 
     /// The first element of the operand's core.

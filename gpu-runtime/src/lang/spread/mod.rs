@@ -5,6 +5,7 @@
 //! `Fn`, so rustc confirms that it changes no local, and it reaches outputs through a [`Window`].
 
 mod fold;
+mod inside;
 mod item;
 mod profile;
 mod window;
@@ -12,6 +13,7 @@ mod window;
 use std::ops::{Range, RangeInclusive};
 
 pub use fold::{Greatest, Least, Product, Reduction, Sum, fold};
+pub use inside::Inside;
 pub use item::{Core, Item, ItemPass, Located};
 pub use profile::{NestProfile, Profile, Sizes};
 pub use window::{Lend, Window};

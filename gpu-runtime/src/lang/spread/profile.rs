@@ -11,6 +11,9 @@ pub struct Profile {
     pub meets: bool,
     /// The most variables that one nest reduces.
     pub reductions: usize,
+    /// The size that is the length of a light, ordered loop inside all others. If it is small, the
+    /// loop's own steps cost as much as its body.
+    pub innermost: Option<usize>,
     /// The operations outside the nests.
     pub serial: Count,
     /// All the operations.

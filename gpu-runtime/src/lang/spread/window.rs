@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 
 use ndarray::{ArrayView1, ArrayViewMut, ArrayViewMut1, Dim, Dimension};
 
-use super::Core;
+use super::{Core, Inside};
 use crate::Fault;
 use crate::lang::callee::{Borrowing, Faulting, Pure};
 use crate::lang::twin::{CheckIndex, Indexable};
@@ -151,6 +151,13 @@ impl<T> Window<'_, T, 2> {
         let first = self.first.wrapping_offset(index as isize * self.strides[axis]);
         // SAFETY: the lane is inside the array, and the caller vouches for the borrow.
         Ok(unsafe { C::new(first, [self.shape[1 - axis]], Some([self.strides[1 - axis]])) })
+    }
+}
+
+impl<T, const N: usize> Inside for Window<'_, T, N> {
+    #[inline(always)]
+    fn length_along(&self, axis: usize) -> usize {
+        self.shape[axis]
     }
 }
 
