@@ -1,77 +1,95 @@
-"""Plots the time of `sinc` on host arrays against their size, for each target and for Numba's."""
+"""Plots the time of `sinc` on host arrays against their size, on each target of ours and Numba's."""
 
 import argparse
-import shutil
+import os
+import re
 import statistics
+import subprocess
 import time
-import warnings
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from areas.elementwise import scalar_sinc
-from compare import run
 
-POWERS = range(1, 9)
-COLOURS = {"cpu": "tab:blue", "parallel": "tab:green", "gpu": "tab:red", "auto": "black"}
+HERE = Path(__file__).resolve().parent
+COLOURS = {"cpu": "C0", "parallel": "C1", "gpu": "C2", "cuda": "C2", "auto": "black"}
+
+# For each target, the milliseconds at each size.
+Times = dict[str, dict[int, float]]
 
 
-def numba_times(target: str) -> list[float]:
-    # numba-cuda 0.30 uses this name, which NumPy 2.5 removed.
+def ours(binary: Path | None) -> Times:
+    cargo = ["cargo", "bench", "--quiet", "--bench", "gpu", "--"]
+    command = [*([str(binary.resolve())] if binary else cargo), "auto_sinc"]
+    report = subprocess.run(command, capture_output=True, text=True, check=True, cwd=HERE).stderr
+    times: Times = defaultdict(dict)
+    for size, line in re.findall(r"^sinc (\d+): (.*)$", report, re.MULTILINE):
+        for target, milliseconds in re.findall(r"([a-z]+) ([\d.]+)", line):
+            times[target][int(size)] = float(milliseconds)
+    return times
+
+
+def median_time(call: Callable[[], object]) -> float:
+    times: list[float] = []
+    while not times or (len(times) < 1000 and sum(times) < 0.05):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times) * 1e3
+
+
+def numbas(sizes: list[int], with_gpu: bool) -> Times:
+    # As in peers.py.
     vars(np).setdefault("row_stack", np.vstack)
+    os.environ.setdefault("NUMBA_CUDA_LOW_OCCUPANCY_WARNINGS", "0")
     import numba
 
-    name = "cuda" if target == "gpu" else target
-    ufunc = numba.vectorize(["float32(float32)"], target=name)(scalar_sinc("float32"))
-    every = np.random.default_rng(1).random(10 ** POWERS[-1], "float32") * 10 - 5
-
-    def median(x: Any) -> float:
-        out, times = np.ones_like(x), list[float]()
-        ufunc(x[:1000], out=out[:1000])
-        while len(times) < 200 and sum(times) < 0.1:
-            start = time.perf_counter()
-            ufunc(x, out=out)
-            times.append(time.perf_counter() - start)
-        assert np.allclose(out[-1000:], np.sinc(x[-1000:]), atol=1e-5)
-        return statistics.median(times) * 1e3
-
-    return [median(every[: 10**power]) for power in POWERS]
+    x = np.random.default_rng(1).random(max(sizes), np.float32) * 10 - 5
+    out = np.ones_like(x)
+    times: Times = {}
+    for target in ["cpu", "parallel", *["cuda"] * with_gpu]:
+        sinc = numba.vectorize(["float32(float32)"], target=target)(scalar_sinc("float32"))
+        assert np.allclose(sinc(x[:1000]), np.sinc(x[:1000]), atol=1e-6)
+        times[target] = {n: median_time(partial(sinc, x[:n], out=out[:n])) for n in sizes}
+    return times
 
 
-def plot(ours: dict[str, list[float]], theirs: dict[str, list[float]], output: Path) -> None:
-    import matplotlib.pyplot as plt
+def draw(own: Times, theirs: Times, path: Path) -> None:
+    from matplotlib import pyplot
 
-    plt.rcParams["svg.fonttype"] = "none"
-    figure, axes = plt.subplots(figsize=(7.5, 4.8), layout="constrained")
-    sizes = [10**power for power in POWERS]
-    for target, times in ours.items():
+    pyplot.rcParams["svg.fonttype"] = "none"
+    figure, axes = pyplot.subplots(figsize=(7, 4.5), layout="constrained")
+    for target, times in own.items():
         style = "o" if target == "auto" else "-"
-        axes.loglog(sizes, times, style, color=COLOURS[target], label=target.title(), ms=4)
+        axes.loglog(
+            times.keys(), times.values(), style, color=COLOURS[target], label=target.title()
+        )
     for target, times in theirs.items():
-        axes.loglog(sizes, times, "--", color=COLOURS[target], label=f"Numba {target}")
-    axes.set(xlabel="elements", ylabel="ms", title="sinc of f32, host array into host array")
+        label = f"Numba {target}"
+        axes.loglog(times.keys(), times.values(), "--", color=COLOURS[target], label=label)
+    axes.set(xlabel="elements", ylabel="ms", title="sinc of f32, from and into host arrays")
+    axes.minorticks_off()
     axes.grid(alpha=0.3)
     axes.legend(ncols=2)
-    figure.savefig(output, metadata={"Date": None})
+    figure.savefig(path)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("output", type=Path, help="the picture to write, such as docs/sizes.svg")
     parser.add_argument("--binary", type=Path, help="a built benches/gpu, instead of cargo")
+    parser.add_argument("--output", type=Path, default=HERE.parent / "docs" / "sizes.svg")
     options = parser.parse_args()
-    warnings.filterwarnings("ignore", module="numba")
-
-    targets = ["cpu", "parallel", *["gpu"] * bool(shutil.which("nvidia-smi"))]
-    names = {it: [f"size_{it}_{power}" for power in POWERS] for it in [*targets, "auto"]}
-    cargo = ["cargo", "bench", "--quiet", "--bench", "gpu", "--"]
-    command = [str(options.binary.resolve())] if options.binary else cargo
-    found = run([*command, *(name for each in names.values() for name in each)])
-    ours = {target: [found[name,] for name in each] for target, each in names.items()}
-    theirs = {target: numba_times(target) for target in targets}
-    for target, times in theirs.items():
-        print(f"Numba {target}:", *(f"{it:.4g}" for it in times))
-    plot(ours, theirs, options.output)
+    own = ours(options.binary)
+    theirs = numbas(list(own["auto"]), "gpu" in own)
+    for library, times in (("gpu-runtime", own), ("Numba", theirs)):
+        for target, row in times.items():
+            print(f"{library} {target}:", *(f"{it:.3g}" for it in row.values()))
+    worst = max(it / min(row.get(n, it) for row in own.values()) for n, it in own["auto"].items())
+    print(f"Auto takes at most {worst:.2f} times as long as the best target")
+    draw(own, theirs, options.output)
 
 
 if __name__ == "__main__":

@@ -26,12 +26,12 @@ pub const WORKLOADS: &[Workload] = &[
     ("auto_mandel", auto_mandel),
 ];
 
-pub fn uniform(len: usize) -> Array1<f32> {
+fn uniform(len: usize) -> Array1<f32> {
     let mut random = Random::new(1);
     Array1::from_shape_simple_fn(len, || narrow(random.between(-5.0, 5.0)))
 }
 
-pub fn check_sinc(x: &Array1<f32>, y: &Array1<f32>) {
+fn check_sinc(x: &Array1<f32>, y: &Array1<f32>) {
     assert!(Zip::from(y).and(x).all(|&y, &x| (y - sinc(x)).abs() < 1e-6));
 }
 
@@ -143,7 +143,7 @@ fn against_fixed_targets<T: Clone + Default + PartialEq>(
 }
 
 /// The median of a call in milliseconds, after ten. Short calls are timed many at once.
-pub fn warm_time(mut call: impl FnMut() -> Result<(), Error>) -> Result<f64, Error> {
+fn warm_time(mut call: impl FnMut() -> Result<(), Error>) -> Result<f64, Error> {
     let mut batch = |calls: u32| {
         let start = Instant::now();
         (0..calls).try_for_each(|_| black_box(call())).map(|()| start.elapsed() / calls)

@@ -11,13 +11,11 @@ mod host;
 mod kernels;
 #[cfg(all(feature = "fft", feature = "linalg"))]
 mod libraries;
-mod sizes;
 mod support;
 
 #[rustfmt::skip]
 const AREAS: &[&[support::Workload]] = &[
     cpu::WORKLOADS,
-    sizes::WORKLOADS,
     elementwise::WORKLOADS,
     gufunc::WORKLOADS,
     host::WORKLOADS,
