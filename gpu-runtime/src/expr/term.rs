@@ -75,7 +75,7 @@ impl<Op, Args, Terms: Copy> Copy for Node<Op, Args, Terms> {}
 /// The expression that applies `Op` to a tuple of terms.
 pub type Applied<Op, Args, Terms> = Expr<<Op as Operation<Args>>::Output, Node<Op, Args, Terms>>;
 
-/// Builds an [`Applied`].
+/// Builds the expression that applies `Op` to these terms.
 pub fn apply<R, Op, Args, Terms>(terms: Terms) -> Expr<R, Node<Op, Args, Terms>> {
     Expr::new(Node(terms, PhantomData))
 }
