@@ -193,6 +193,7 @@ fn wait() {
 }
 
 #[kernel(block = 64)]
+#[allow(clippy::if_same_then_else)]
 fn branches(both: bool) {
     if thread_idx().x < 32 {
         wait();
@@ -203,8 +204,8 @@ fn branches(both: bool) {
 
 fn a_barrier_in_a_helper(_: Target) -> Outcome {
     let launch = |both| branches::grid(1).detect_races().launch(both);
-    hazard(launch(false), HazardKind::DivergentBarrier, &[WAIT_LINE, WAIT_LINE + 6]);
-    hazard(launch(true), HazardKind::DivergentBarrier, &[WAIT_LINE, WAIT_LINE + 6, WAIT_LINE + 8]);
+    hazard(launch(false), HazardKind::DivergentBarrier, &[WAIT_LINE, WAIT_LINE + 7]);
+    hazard(launch(true), HazardKind::DivergentBarrier, &[WAIT_LINE, WAIT_LINE + 7, WAIT_LINE + 9]);
     Ok(())
 }
 

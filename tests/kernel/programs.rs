@@ -145,6 +145,7 @@ fn relax(old: ArrayView2<f64>, mut new: ArrayViewMut2<f64>, change: &mut f64) {
     }
 }
 
+#[allow(clippy::reversed_empty_ranges, reason = "a negative index counts from the end")]
 fn jacobi(target: Target) -> Outcome {
     let mut plate = Array2::from_shape_fn((21, 45), |(i, j)| if i == 0 { j as f64 } else { 0.0 });
     let (mut old, mut new) =

@@ -107,7 +107,7 @@ fn everything(x: &mut [f32], points: &mut [Point], log: &mut [f32; 12]) {
     let (low, high) = x.split_at_mut(3);
     high[0] = low.iter().fold(0.0, |sum, it| sum + it);
     log[2] = x.get(99).copied().unwrap_or(-1.0) + *x.last().unwrap();
-    log[3] = f32::from(u8::from(tile == [0.0; 4]) + 2 * u8::from(x[..1] == x[..1]));
+    log[3] = f32::from(u8::from(tile == [0.0; 4]) + 2 * u8::from(x[..1] != x[1..2]));
     assert!(x[5] > 0.0, "{}", x[5]);
 
     let point = &mut points[0];
@@ -177,6 +177,7 @@ fn rows_of_a_view(_: Target) -> Outcome {
 }
 
 #[kernel(block = 8)]
+#[allow(clippy::redundant_closure_call)]
 fn smooth(x: &mut [i32]) {
     let mut ring = shared::<[i32; 8]>();
     let t = thread_idx().x;
