@@ -1,12 +1,13 @@
 //! Runs a batch on the CPU. Threads share its items, and the loops within them if they are few.
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use smallvec::SmallVec;
 
 use super::Batch;
-use super::definition::Generalised;
+use super::definition::{Definition, Generalised};
 use crate::cpu::{Threads, pieces};
 use crate::host_memory::HostBlock;
 use crate::job::Place;
@@ -22,14 +23,18 @@ const PLENTY_OF_ITEMS: usize = 8;
 /// # Safety
 ///
 /// Each of those items meets the contract of [`Generalised::call`].
-type Loop = unsafe fn(&[usize], &[Located], usize, Crew) -> Result<(), (usize, Fault)>;
+type Loop = unsafe fn(&[usize], &[Located], &mut Output, usize, Crew) -> Result<(), (usize, Fault)>;
+
+/// The items of the first output for a dense loop, and empty for any other. As a `&mut` parameter it tells the compiler
+/// that writing it changes no input, so that a running total can stay in a register.
+type Output = [MaybeUninit<u8>];
 
 /// The only code that is generic over the function.
 #[derive(Clone, Copy)]
 pub(super) struct Loops {
     alone: Loop,
-    /// For cores in C order, whose strides the compiler then knows.
-    dense: Loop,
+    /// For a *dense* batch: its cores are in C order, and the first output's items follow one another.
+    dense: Option<Loop>,
     /// Like `dense`, where the profile's `innermost` size is 2, 3 or 4.
     unrolled: Option<[Loop; 3]>,
     /// Absent if the function has no loop to share.
@@ -47,10 +52,10 @@ impl Loops {
         // An unoptimised build would gain nothing from more copies.
         #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
         if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
-            let dense: Loop = const {
+            let dense: Option<Loop> = const {
                 match F::DEFINITION.has_views() {
-                    true => avx2::<F, Ins, Outs, true, 0>,
-                    false => avx2::<F, Ins, Outs, false, 0>,
+                    true => Some(avx2::<F, Ins, Outs, true, 0>),
+                    false => None,
                 }
             };
             let unrolled: Option<[Loop; 3]> = const {
@@ -66,17 +71,19 @@ impl Loops {
             return Self { alone: avx2::<F, Ins, Outs, false, 0>, dense, unrolled, shared };
         }
         let alone = items::<F, Ins, Outs, false, false, 0>;
-        Self { alone, dense: alone, unrolled: None, shared }
+        Self { alone, dense: None, unrolled: None, shared }
     }
 
-    /// The loop for one thread to an item.
-    fn alone_in(self, batch: &Batch) -> Loop {
-        if !(0..batch.operands.len()).all(|operand| batch.is_dense(operand)) {
-            return self.alone;
+    /// A faster loop than `alone`, if the batch is dense and the function has one.
+    fn dense_for(self, batch: &Batch, plan: &Plan) -> Option<Loop> {
+        let Definition { cores, inputs, profile, .. } = batch.instance.definition;
+        let step = plan.stride(*inputs, plan.inner());
+        let follow = step == cores[*inputs].len(batch.sizes) as isize || batch.items() == 1;
+        if !(follow && (0..batch.operands.len()).all(|operand| batch.is_dense(operand))) {
+            return None;
         }
-        let innermost = batch.instance.definition.profile.innermost;
-        match (self.unrolled, innermost.map(|size| batch.sizes[size])) {
-            (Some(unrolled), Some(length @ 2..=4)) => unrolled[length - 2],
+        match (self.unrolled, profile.innermost.map(|size| batch.sizes[size])) {
+            (Some(unrolled), Some(length @ 2..=4)) => Some(unrolled[length - 2]),
             _ => self.dense,
         }
     }
@@ -87,16 +94,17 @@ impl Loops {
 unsafe fn avx2<F: Generalised<Ins, Outs>, Ins, Outs, const DENSE: bool, const INNERMOST: usize>(
     sizes: &[usize],
     operands: &[Located],
+    output: &mut Output,
     count: usize,
     crew: Crew,
 ) -> Result<(), (usize, Fault)> {
     // SAFETY: the contract is the same.
-    unsafe { items::<F, Ins, Outs, false, DENSE, INNERMOST>(sizes, operands, count, crew) }
+    unsafe { items::<F, Ins, Outs, false, DENSE, INNERMOST>(sizes, operands, output, count, crew) }
 }
 
 /// # Safety
 ///
-/// As for a [`Loop`]. If `DENSE`, the cores are in C order. `INNERMOST` is 0, or that size.
+/// As for a [`Loop`]. If `DENSE`, the batch is. `INNERMOST` is 0, or that size.
 #[inline(always)]
 unsafe fn items<
     F: Generalised<Ins, Outs>,
@@ -108,14 +116,16 @@ unsafe fn items<
 >(
     sizes: &[usize],
     operands: &[Located],
+    output: &mut Output,
     count: usize,
     crew: Crew,
 ) -> Result<(), (usize, Fault)> {
     let (sizes, operands) =
         (&sizes[..F::DEFINITION.sizes.len()], &operands[..F::DEFINITION.cores.len()]);
     let constant = F::DEFINITION.profile.innermost.zip((INNERMOST != 0).then_some(INNERMOST));
+    let dense = DENSE.then_some((F::DEFINITION.inputs, output.as_mut_ptr().cast()));
     for index in 0..count {
-        let item = Item { sizes, constant, operands, index, dense: DENSE, crew };
+        let item = Item { sizes, constant, operands, index, dense, crew };
         // SAFETY: the caller vouches for the item.
         unsafe { F::call(ItemPass::<SHARES>(&item), &item) }.map_err(|fault| (index, fault))?;
     }
@@ -127,6 +137,8 @@ struct Shared<'a> {
     batch: &'a Batch<'a>,
     plan: Plan,
     run: Loop,
+    /// Of one item in its [`Output`].
+    output_bytes: usize,
     crew: Crew<'a>,
     /// Sets of scratch arrays that no thread is using. There is one for each thread.
     scratch: Mutex<Vec<Vec<HostBlock>>>,
@@ -149,7 +161,13 @@ pub(super) unsafe fn run(batch: &Batch, threads: Threads) -> Result<(), Error> {
     // A helper may print, and its lines must come in order.
     let shares =
         available > 1 && items < available * PLENTY_OF_ITEMS && !batch.instance.program.prints();
-    let run = loops.shared.filter(|_| shares).unwrap_or_else(|| loops.alone_in(batch));
+    let (plan, output) = (batch.plan(), &definition.cores[definition.inputs]);
+    let (run, output_bytes) = match (loops.shared.filter(|_| shares), loops.dense_for(batch, &plan))
+    {
+        (Some(shared), _) => (shared, 0),
+        (None, Some(dense)) => (dense, output.len(batch.sizes) * output.element.size()),
+        (None, None) => (loops.alone, 0),
+    };
 
     let set = |_| {
         let arrays = definition.scratch().iter();
@@ -158,7 +176,7 @@ pub(super) unsafe fn run(batch: &Batch, threads: Threads) -> Result<(), Error> {
     let sets = if definition.scratch().is_empty() { 0 } else { threads };
     let scratch = Mutex::new((0..sets).map(set).collect::<Result<_, _>>()?);
     let crew = Crew { threads: available, work: &work };
-    let shared = &Shared { batch, plan: batch.plan(), run, crew, scratch };
+    let shared = &Shared { batch, plan, run, output_bytes, crew, scratch };
     Ok(pieces::run(threads, items, pieces::length(threads, items), &|span| {
         let sets = || shared.scratch.lock().unwrap_or_else(PoisonError::into_inner);
         let scratch = sets().pop().unwrap_or_default();
@@ -205,8 +223,12 @@ impl Shared<'_> {
                     first.wrapping_offset(offset.wrapping_mul(operand.element.size() as isize));
             }
             let count = span.len().min(row - span.start % row);
+            let first = operands[batch.instance.definition.inputs].first.cast();
+            // SAFETY: these bytes are this thread's items, or there are none.
+            let output =
+                unsafe { std::slice::from_raw_parts_mut(first, count * self.output_bytes) };
             // SAFETY: the plan keeps these items inside the operands.
-            unsafe { (self.run)(batch.sizes, &operands, count, self.crew) }
+            unsafe { (self.run)(batch.sizes, &operands, output, count, self.crew) }
                 .map_err(|(index, fault)| fault.at_element(span.start + index))?;
             span.start += count;
         }

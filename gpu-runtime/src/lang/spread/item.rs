@@ -24,8 +24,8 @@ pub struct Item<'a> {
     pub(crate) constant: Option<(usize, usize)>,
     pub(crate) operands: &'a [Located],
     pub(crate) index: usize,
-    /// Whether every core is known to be in C order.
-    pub(crate) dense: bool,
+    /// Present if every core is known to be in C order: one operand, and the way to its first item.
+    pub(crate) dense: Option<(usize, *mut u8)>,
     pub(crate) crew: Crew<'a>,
 }
 
@@ -42,6 +42,10 @@ impl Item<'_> {
     #[inline(always)]
     pub fn pointer<T>(&self, operand: usize) -> *mut T {
         let Located { first, step, .. } = self.operands[operand];
+        let first = match self.dense {
+            Some((which, own)) if which == operand => own,
+            _ => first,
+        };
         first.cast::<T>().wrapping_offset(step * self.index as isize)
     }
 
@@ -52,7 +56,7 @@ impl Item<'_> {
     #[inline(always)]
     pub unsafe fn core<C: Core<N>, const N: usize>(&self, operand: usize, shape: [usize; N]) -> C {
         let strides = std::array::from_fn(|axis| self.operands[operand].strides[axis]);
-        let strides = (!self.dense).then_some(strides);
+        let strides = self.dense.is_none().then_some(strides);
         // SAFETY: the caller vouches for the elements.
         unsafe { C::new(self.pointer(operand), shape, strides) }
     }
