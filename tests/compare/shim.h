@@ -45,3 +45,4 @@ template <class T> T atomicCAS(T* p, T expected, T x) { return atomicExch(p, *p 
 inline float widen_half(unsigned short bits) { return __builtin_bit_cast(_Float16, bits); }
 inline unsigned short narrow_half(float x) { return __builtin_bit_cast(unsigned short, _Float16(x)); }
 
+#define memcpy __builtin_memcpy

@@ -53,6 +53,29 @@ fn the_lowest_element_wins_and_keeps_its_old_value() -> Outcome {
     })
 }
 
+/// It never ends for zero.
+#[vectorize]
+fn collatz(n: u64) -> u64 {
+    assert!(n < 1000);
+    let (mut value, mut steps) = (n, 0);
+    while value != 1 {
+        assert!(value != 40);
+        (value, steps) = (if value % 2 == 0 { value / 2 } else { 3 * value + 1 }, steps + 1);
+    }
+    100 / steps
+}
+
+fn a_fault_comes_before_a_later_endless_loop() -> Outcome {
+    on_each(|| {
+        // These fault before the loop, in it and after it.
+        for bad in [5000, 13, 1] {
+            let call = collatz::map(&[8, bad, 0, 0, 0, 0, 0, 0]);
+            assert!(matches!(&call, Err(Error::Fault(it)) if it.element() == Some(1)), "{call:?}");
+        }
+        Ok(())
+    })
+}
+
 fn each_line_is_printed_once() -> Outcome {
     let lines = "7 0\n7 1\n57 0\n107 0\n107 1\n107 2\n";
     assert_eq!(
@@ -63,7 +86,7 @@ fn each_line_is_printed_once() -> Outcome {
 }
 
 pub fn register(suite: &mut Suite) {
-    cases!(suite.once: the_lowest_element_wins_and_keeps_its_old_value, each_line_is_printed_once);
+    cases!(suite.once: the_lowest_element_wins_and_keeps_its_old_value, each_line_is_printed_once, a_fault_comes_before_a_later_endless_loop);
     suite.child("announce", || {
         on_each(|| {
             let sums = announce::map(0..150)?;

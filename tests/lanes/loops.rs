@@ -53,6 +53,25 @@ fn halvings(mut n: u32) -> u32 {
 }
 
 subjects! {
+    fn closures_with_state(n: u32) -> [f64; 3] {
+        let (mut discount, mut step) = (1.0, 0.5);
+        let next = |_| { discount /= 1.05; discount };
+        let add = move |sum: f64, i: u32| { step += f64::from(i); sum + step };
+        match n % 3 {
+            0 => [(0..n).map(next).sum(), 0.0, 0.0],
+            1 => [0.0, (0..n).fold(0.0, add), 0.0],
+            _ => [0.0, 0.0, (0..n).map({ let mut seen = 0.0; move |_| { seen += 1.0; seen } }).sum()],
+        }
+    }
+    over numbers();
+
+    fn rounds_beyond_counting(n: u32) -> u32 {
+        let mut hash = n;
+        for round in 0..n % 7 * 2000 { hash = hash.wrapping_mul(31) ^ round; }
+        hash
+    }
+    over numbers().take(70);
+
     fn every_kind_of_variable(n: u32) -> (f64, [u8; 3], Heading, i16, Complex<f32>, bool) {
         let mut walker = Walker { heading: Heading::Up, seen: [0; 3], height: 0.0 };
         let (mut best, mut z, mut pair) = (None, Complex::new(0.5, -0.25), (false, -3_i16));

@@ -171,6 +171,17 @@ subjects! {
         [total, added, counter() - counter() * 2, base, scaled(3)[1], (|(a, b)| a - b)((base, 1))]
     }
 
+    fn closures_lent_and_assigned(x: i8) -> [i32; 6] {
+        let times = |i: i32| i32::from(x) * i;
+        let mut calls = 0;
+        let is_large = |it: &i32| times(*it) > 100;
+        let mut count = |i: i32| { calls += i; calls };
+        let mut items = (0..4).map(times);
+        if x > 0 { items = (1..3).map(times); }
+        let counted = (0..3).map(&mut count).sum::<i32>() + count(1);
+        [(0..4).map(&times).sum(), [1, 2].map(&times)[1], Some(3).map(&times).unwrap(), (0..9).filter(&is_large).count() as i32, counted, items.sum()]
+    }
+
     fn empty_arrays(x: f32) -> (f32, usize, bool) {
         let none = [x; 0];
         (none.iter().fold(1.0, |a, b| a + b), none.len(), none.first().is_none())

@@ -61,16 +61,22 @@ fn unrolled_rounds(body: &Expr) -> usize {
 
 /// The iterator of a `sum`, `product` or `fold` that takes one item of a range in each round.
 fn folded(expr: &Expr) -> Option<&Expr> {
-    let Kind::Method { receiver, name, .. } = &expr.kind else { return None };
-    let folds = ["sum", "product", "fold"].iter().any(|it| name == it);
+    let Kind::Method { receiver, name, args, .. } = &expr.kind else { return None };
+    let folds = name == "sum" || name == "product" || name == "fold" && ends_with_closure(args);
     (folds && is_counter(receiver, true)).then_some(receiver)
+}
+
+/// Only of a closure that is written in place can the state be seen. One that is moved in needs no
+/// `mut` to change its own.
+fn ends_with_closure(args: &[Expr]) -> bool {
+    matches!(args.last(), Some(Expr { kind: Kind::Closure { .. }, .. }))
 }
 
 /// Whether the iterator is a range with adaptors that can be saved.
 fn is_counter(mut source: &Expr, with_maps: bool) -> bool {
-    while let Kind::Method { receiver, name, .. } = &source.kind
+    while let Kind::Method { receiver, name, args, .. } = &source.kind
         && (["rev", "step_by", "enumerate", "take"].iter().any(|it| name == it)
-            || with_maps && name == "map")
+            || with_maps && name == "map" && ends_with_closure(args))
     {
         source = receiver;
     }
@@ -119,6 +125,11 @@ impl Pauses {
     pub fn of(function: &Function) -> Self {
         let (mut pauses, usage) = (Self::default(), Usage::of(function));
         let (mut nested, mut left) = (HashSet::new(), MOST_LOOPS);
+        // Beside loops that cannot be vectorised, one of known length is not worth the pause.
+        let has_nest = function.lambda.body.contains(|kind| match kind {
+            Kind::Loop(_, body) | Kind::For { body, .. } => body.contains(is_open_ended),
+            _ => false,
+        });
         function.lambda.body.walk(&mut |expr| {
             let repeated = match (&expr.kind, as_loop(expr)) {
                 _ if nested.contains(&&raw const *expr) => return,
@@ -129,7 +140,14 @@ impl Pauses {
             };
             repeated.walk(&mut |inner| _ = nested.insert(&raw const *inner));
             let is_closure = matches!(expr.kind, Kind::Closure { .. });
-            if left > 0 && !is_closure && counts(expr) && !repeated.contains(is_open_ended) {
+            let is_minor =
+                has_nest && matches!(&expr.kind, Kind::For { source, .. } if is_fixed(source));
+            if left > 0
+                && !is_closure
+                && !is_minor
+                && counts(expr)
+                && !repeated.contains(is_open_ended)
+            {
                 pauses.consider(function, &usage, expr, repeated);
                 left -= 1;
             }

@@ -17,6 +17,16 @@ const LEAVING: u32 = 4;
 /// With no more lanes than this still in a loop, one at a time is faster.
 const STRAGGLERS: usize = 3;
 
+/// How often the lanes before the first that is still in a loop are seen to. One may have faulted, and
+/// a later element, which a plain loop would then never reach, may never end.
+const STEPS_BETWEEN_LOOKS: u64 = 1 << 12;
+
+/// How long a block's lanes have gone round their loop, and how long they may.
+struct Steps {
+    taken: u64,
+    limit: u64,
+}
+
 /// A function and the elements that it is applied to.
 pub(super) trait Work {
     /// Whether it may reach a loop that pauses.
@@ -62,11 +72,12 @@ impl<W: Work + ?Sized> Block<'_, W> {
         }
     }
 
-    /// Takes the paused lanes to their ends, or leaves them to be retried.
+    /// Takes paused lanes to their ends, or leaves them to be retried. Says whether those that are
+    /// still paused should go on.
     #[inline(always)]
-    unsafe fn finish(&self, states: &mut [u32; LANES]) {
-        let (mut steps, mut limit) = (0_u64, u64::MAX);
-        while steps < limit {
+    unsafe fn finish(&self, states: &mut [u32; LANES], steps: &mut Steps) -> bool {
+        let mut goes_on = false;
+        while steps.taken < steps.limit && !goes_on {
             let mut any = DONE;
             for (index, state) in states.iter_mut().enumerate() {
                 let mut next = *state;
@@ -82,11 +93,14 @@ impl<W: Work + ?Sized> Block<'_, W> {
             if any & PAUSED == 0 {
                 break;
             }
-            steps += 1;
-            if steps % 32 == 0 && states.iter().filter(|&&it| it == PAUSED).count() <= STRAGGLERS {
+            steps.taken += 1;
+            if steps.taken % 32 == 0
+                && states.iter().filter(|&&it| it == PAUSED).count() <= STRAGGLERS
+            {
                 // A retry starts afresh, so it pays only after the wait has cost more than that.
-                limit = limit.min(4 * steps);
+                steps.limit = steps.limit.min(4 * steps.taken);
             }
+            goes_on = steps.taken % STEPS_BETWEEN_LOOKS == 0;
         }
         for (index, state) in states.iter_mut().enumerate() {
             let mut next = *state;
@@ -98,6 +112,7 @@ impl<W: Work + ?Sized> Block<'_, W> {
             }
             *state = next;
         }
+        goes_on
     }
 }
 
@@ -121,16 +136,23 @@ pub(super) unsafe fn run(
             *state = unsafe { block.run(start, index) };
             any |= *state;
         }
-        if work.may_pause() && any & PAUSED != 0 {
+        let mut steps = Steps { taken: 0, limit: u64::MAX };
+        while any != DONE {
             // SAFETY: the states are this block's.
-            unsafe { block.finish(&mut states) };
-            any = states.iter().fold(DONE, |any, state| any | state);
-        }
-        if any != DONE {
-            for index in (0..len).filter(|&index| states[index] != DONE) {
+            let goes_on = work.may_pause()
+                && any & PAUSED != 0
+                && unsafe { block.finish(&mut states, &mut steps) };
+            if states.iter().fold(DONE, |any, state| any | state) == DONE {
+                break;
+            }
+            let settled =
+                states.iter_mut().enumerate().take_while(|it| !goes_on || *it.1 != PAUSED);
+            for (index, state) in settled.filter(|it| *it.1 != DONE) {
                 // SAFETY: the caller vouches for the element, whose arguments are intact.
                 unsafe { work.retry(first + index) }?;
+                *state = DONE;
             }
+            any = if goes_on { PAUSED } else { DONE };
         }
         first += len;
     }

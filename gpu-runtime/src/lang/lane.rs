@@ -6,9 +6,9 @@
 //! - Where it would fault, print or reduce a huge angle, it returns [`Fault::RETRY`] at once. The
 //!   element is then run again outside any lane.
 //! - At its first long loop it saves the loop's variables in [`Columns`], and pauses. Each
-//!   [`Phase::Step`] runs it from the start again, restores them, goes round once and saves them. The
+//!   `Phase::Step` runs it from the start again, restores them, goes round once and saves them. The
 //!   code before the loop is dead there, because what the loop reads from it was [kept](Lane::keep).
-//!   The round that leaves the loop saves nothing, and [`Phase::Leave`] repeats it and carries on.
+//!   The round that leaves the loop saves nothing, and `Phase::Leave` repeats it and carries on.
 //!
 //! This works through helpers, since a twin has no effects and takes the same path each time.
 

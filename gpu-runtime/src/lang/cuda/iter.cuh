@@ -112,11 +112,19 @@ template <class I> struct Rev {
 };
 template <class I> RS_FN Rev<Iter<I>> rev(I it) { return {into_iter(it)}; }
 
+//@ Held
+// A closure that can be assigned, as Rust's can.
+template <class F> struct Held {
+    F f;
+    template <class A> RS_FN auto operator()(A item) { return f(item); }
+    RS_FN void operator=(const Held& other) { memcpy((void*)&f, &other.f, sizeof(F)); }
+};
+
 //@ map
 template <class I, class F> struct Map {
     static constexpr bool INDEXED = I::INDEXED;
     I inner;
-    F f;
+    Held<F> f;
     RS_FN usize remaining() const { return inner.remaining(); }
     RS_END auto next(At at) -> Option<decltype(f(any_of<Item<I>>()))> {
         auto item = RS_NEXT(inner, Back);
@@ -142,7 +150,7 @@ template <class I> RS_FN Copied<I> cloned(I it) { return {it}; }
 template <class I, class F> struct Filter {
     static constexpr bool INDEXED = false;
     I inner;
-    F f;
+    Held<F> f;
     RS_FN usize remaining() const { return inner.remaining(); }
     RS_END Option<Item<I>> next(At at) {
         for (;;)
@@ -156,7 +164,7 @@ template <class I, class F> RS_FN Filter<Iter<I>, F> filter(I it, F f) { return 
 template <class I, class F> struct TakeWhile {
     static constexpr bool INDEXED = false;
     I inner;
-    F f;
+    Held<F> f;
     bool done;
     RS_FN usize remaining() const { return inner.remaining(); }
     RS_END Option<Item<I>> next(At at) {

@@ -81,6 +81,8 @@ template <class T> struct Ref {
     template <class U> RS_FN Ref(Ref<Ref<U>> outer) : Ref(*outer) {}
     RS_FN T& operator*() const { return *target; }
     RS_FN T& operator->() const { return *target; }
+    // A reference to a closure is one.
+    template <class... A, class F = T> RS_FN auto operator()(A... a) const -> decltype((*(F*)nullptr)(a...)) { return (*target)(a...); }
 };
 
 template <class T> struct Ref<Run<T>> {
