@@ -32,6 +32,7 @@ pages! {
     guvectorize
     kernel
     language
+    libraries
     maths
     numba
     performance

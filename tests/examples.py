@@ -203,6 +203,40 @@ def check_integrate(integrate: Path, targets: list[str]) -> None:
     assert len(gaps) == 2 and max(gaps) < 1e-6
 
 
+def check_neural_net(neural_net: Path, targets: list[str]) -> None:
+    def right(*options: str) -> int:
+        count, rest = run(neural_net, *options).splitlines()[-1].split(" of ")
+        assert rest.startswith("30 held-out")
+        return int(count)
+
+    assert all(right("--target", target) / 30 >= 0.93 for target in targets)
+    assert right("--steps", "0") / 30 < 0.93
+
+
+def check_fft_convolve(convolve: Path, scratch: Path, targets: list[str]) -> None:
+    source, result = scratch / "sharp.png", scratch / "blurred.png"
+    colour, grey = blocks(4)[0], blocks(1)[0, ..., 0]
+    for picture, rgb, radius in (
+        (colour, colour[..., :3], 4),
+        (grey.astype("uint16") * 257, np.stack([grey] * 3, -1), 25),
+    ):
+        Image.fromarray(picture).save(source)
+        disc = np.hypot(*np.mgrid[-radius : radius + 1, -radius : radius + 1]) <= radius
+        padded = np.pad(rgb, ((radius, radius), (radius, radius), (0, 0)))
+        windows = np.lib.stride_tricks.sliding_window_view(padded, disc.shape, axis=(0, 1))
+        expected = windows[..., disc].mean(axis=-1)
+        for target in targets:
+            options: list[str | Path] = ["--radius", str(radius), "--output", result]
+            report = run(convolve, source, "--target", target, *options)
+            assert float(report.split("at most ")[1].split()[0]) < 0.01
+            assert abs(np.array(Image.open(result)) - expected).max() < 0.51
+    run(convolve, "--output", result)
+    assert Image.open(result).size == (640, 360)
+
+    source.write_bytes(source.read_bytes()[:-60])
+    assert f"{source}: " in run(convolve, source, "--output", result, succeeds=False)
+
+
 def main() -> None:
     folder, *targets = sys.argv[1:]
     with tempfile.TemporaryDirectory() as scratch:
@@ -216,6 +250,8 @@ def main() -> None:
         check_motion_in_pictures(detect, Path(scratch), targets)
         check_motion_in_video(detect, Path(scratch), targets)
         check_integrate(Path(folder, "integrate").resolve(), targets)
+        check_neural_net(Path(folder, "neural_net").resolve(), targets)
+        check_fft_convolve(Path(folder, "fft_convolve").resolve(), Path(scratch), targets)
     print(f"the examples work, with identical results on {', '.join(targets)}")
 
 
