@@ -51,6 +51,13 @@ def check_mandel(mandel: Path, scratch: Path, targets: list[str]) -> None:
     assert struct.unpack(">4sII", image.read_bytes()[12:24]) == (b"IHDR", 301, 200)
 
 
+def check_tiled_matmul(tiled: Path, targets: list[str]) -> None:
+    for target in targets:
+        for size in (["70", "40", "33"], ["1", "0", "5"]):
+            assert "the result is right" in run(tiled, "--size", *size, "--target", target)
+    assert "the result is right" in run(tiled, "--size", "33", "33", "2", "--detect-races")
+
+
 def check_doctor(doctor: Path, targets: list[str]) -> None:
     report = run(doctor)
     assert all(f"works on {target}" in report for target in targets), report
@@ -175,7 +182,8 @@ def check_motion_in_video(detect: Path, scratch: Path, targets: list[str]) -> No
 
 def check_matmul(matmul: Path, targets: list[str]) -> None:
     def operand(shape: tuple[int, int, int]) -> np.ndarray:
-        return np.sin(np.fromfunction(lambda item, i, j: item * 31 + i * 17 + j * 7, shape))
+        item, i, j = np.indices(shape)
+        return np.asarray(np.sin(item * 31 + i * 17 + j * 7))
 
     pairs = (((1000, 2, 4), (1000, 4, 5)), ((1, 150, 150), (1, 150, 150)))
     expected = [(operand(a) @ operand(b)).sum() for a, b in pairs]
@@ -243,6 +251,7 @@ def main() -> None:
         check_sinc(Path(folder, "sinc").resolve(), Path(scratch), targets)
         check_mandel(Path(folder, "mandel").resolve(), Path(scratch), targets)
         check_matmul(Path(folder, "matmul").resolve(), targets)
+        check_tiled_matmul(Path(folder, "tiled_matmul").resolve(), targets)
         check_doctor(Path(folder, "doctor").resolve(), targets)
         check_raw_cuda(Path(folder, "raw_cuda").resolve(), targets)
         check_black_scholes(Path(folder, "black_scholes").resolve(), Path(scratch), targets)
