@@ -8,6 +8,7 @@ mod compare;
 mod support;
 
 mod faults;
+mod local_arrays;
 mod names;
 mod pitfalls;
 mod sixteen_bits;
@@ -16,6 +17,7 @@ fn main() -> std::process::ExitCode {
     let mut suite = support::Suite::default();
     faults::register(&mut suite);
     faults::others(&mut suite);
+    local_arrays::register(&mut suite);
     names::register(&mut suite);
     names::others(&mut suite);
     pitfalls::register(&mut suite);

@@ -133,7 +133,29 @@ impl Nvrtc {
         self.compile_with(source, architecture, options(fastmath))
     }
 
+    /// NVRTC 12 and 13 may merge an inlined function's array with one of its caller's, take the pair
+    /// for dead when that function returns, and put a third array over it. So a kernel that keeps
+    /// anything in local memory is compiled again, with the pass that overlays arrays turned off.
+    /// That option is undocumented, and lasts for the rest of the process.
     pub(super) fn compile_with(
+        &self,
+        source: &str,
+        architecture: &str,
+        options: &[&str],
+    ) -> Result<Compiled, Error> {
+        const NO_OVERLAYS: &[&str] = &["-Xnvvm=-Xllc", "-Xnvvm=-no-stack-coloring"];
+        let compiled = self.compile_once(source, architecture, options)?;
+        if !compiled.ptx.contains("__local_depot") {
+            return Ok(compiled);
+        }
+        let again = self.compile_once(source, architecture, &[options, NO_OVERLAYS].concat());
+        Ok(again.unwrap_or_else(|error| {
+            log::warn!("this NVRTC may overlay local arrays that are in use: {error}");
+            compiled
+        }))
+    }
+
+    fn compile_once(
         &self,
         source: &str,
         architecture: &str,
