@@ -95,8 +95,6 @@ pub enum Error {
     Singular {
         /// The function that was called.
         function: &'static str,
-        /// The first pivot that is zero or only rounding error, counted from zero.
-        pivot: usize,
     },
     /// One of NVIDIA's maths libraries is missing, or refused a call.
     #[non_exhaustive]
@@ -271,9 +269,9 @@ impl fmt::Display for Error {
             Self::Signature { function, signature, problem } => {
                 write!(f, "{function} {signature}: {problem}")
             }
-            Self::Singular { function, pivot } => write!(
+            Self::Singular { function } => write!(
                 f,
-                "{function}: the matrix is singular; pivot {pivot} is zero to within rounding"
+                "{function}: the matrix is singular, or too nearly so for the precision of its type"
             ),
             Self::Library { library, problem } => write!(f, "{library}: {problem}"),
             Self::Reshape { from, to } => {

@@ -79,7 +79,7 @@ pub mod __private {
     pub use crate::fft::real::scaling_kernels;
     pub use crate::lang::Elementwise;
     #[cfg(feature = "linalg")]
-    pub use crate::linalg::system::pivot_kernels;
+    pub use crate::linalg::scaling::equilibration_kernels;
     pub use crate::map::source::{Instance, cuda_source};
     pub use crate::map::tuples::InPlace;
     pub use crate::map::{map, map_inplace, map_into};

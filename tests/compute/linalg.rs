@@ -1,6 +1,6 @@
 //! Matrix products and linear systems.
 
-use gpu_runtime::__private::{Nvrtc, pivot_kernels};
+use gpu_runtime::__private::{Nvrtc, equilibration_kernels};
 use gpu_runtime::Error;
 use gpu_runtime::linalg::{self, Element};
 use gpu_runtime::ndarray::{Array1, Array2, Array3, ArrayD, Ix2, array};
@@ -18,11 +18,13 @@ pub fn register(suite: &mut Suite) {
         values_from_scipy, gemm_in_any_layout, vectors_in_any_layout, systems_in_any_layout,
         larger_matrices, a_zero_factor_hides_nan, many_small_products, singular_matrices,
         badly_scaled_matrices, mismatched_shapes, on_a_stream, faults_pass_through,
-        elements_that_are_not_finite,
+        elements_that_are_not_finite, dependent_rows_and_columns, singular_laplacians,
+        the_ends_of_the_range, scaling_by_powers_of_two_is_exact, factors_that_grow,
+        ill_conditioned_matrices,
     );
     cases!(suite.gpu: a_missing_library_is_named);
     cases!(suite.child: without_libraries);
-    cases!(suite.each_nvrtc: the_test_of_pivots_compiles);
+    cases!(suite.each_nvrtc: the_equilibration_compiles);
 }
 
 /// Calls a generic function with one of the four types.
@@ -197,14 +199,98 @@ fn singular_matrices(_: Target) -> Outcome {
     let mut repeated = sines();
     repeated.row_mut(5).assign(&sines().row(1));
     let counting = array![[1.0, 2.0, 3.0], [4.0, 5.0, 6.0], [7.0, 8.0, 9.0]];
-    for (matrix, pivot) in [(Array2::zeros((3, 3)), 0), (counting, 2), (repeated, 6)] {
-        let (parts, ones) = (["singular", &format!("pivot {pivot}")], Array1::ones(matrix.nrows()));
+    let summed = array![[1.0, 1.0, 1.0], [8.0, 9.0, 0.0], [9.0, 10.0, 1.0]];
+    let (no_row, no_column) = (array![[1.0, 2.0], [0.0, 0.0]], array![[1.0, 0.0], [2.0, 0.0]]);
+    for matrix in [Array2::zeros((3, 3)), counting, repeated, summed, no_row, no_column] {
+        let (parts, ones) = (["singular"], Array1::ones(matrix.nrows()));
+        assert_mentions(linalg::solve(&matrix, &(0.0 * &ones)).unwrap_err(), &parts);
         assert_mentions(linalg::solve(&matrix, &ones).unwrap_err(), &parts);
         assert_mentions(linalg::inv(&matrix.mapv(|it| it as f32)).unwrap_err(), &parts);
         let turned = linalg::inv(&matrix.mapv(|it| Complex::new(0.6, 0.8) * it));
         assert!(matches!(turned, Err(Error::Singular { .. })));
     }
     Ok(())
+}
+
+fn assert_singular<T: Element + Number>(a: &Array2<Exact>) {
+    assert!(matches!(linalg::inv(&a.mapv(T::narrow)), Err(Error::Singular { .. })), "{a}");
+}
+
+fn dependent_rows_and_columns(target: Target) -> Outcome {
+    fn check<T: Element + Number>(_: Target, random: &mut Random) -> Outcome {
+        for n in [2, 3, 3, 3, 4, 4, 6, 10, 30] {
+            let mut whole = |most: usize| random.below(2 * most + 1) as f64 - most as f64;
+            let mut a = Array2::from_shape_simple_fn((n, n), || Exact::new(whole(9), whole(9)));
+            let weights = Array1::from_shape_simple_fn(n - 1, || Exact::from(whole(2)));
+            let combination = weights.dot(&a.slice(s![1.., ..]));
+            a.row_mut(0).assign(&combination);
+            assert_singular::<T>(&if random.one_in(2) { a } else { a.reversed_axes() });
+        }
+        Ok(())
+    }
+    any_element!(check, target)
+}
+
+/// Their rows repeat, so their rounding errors do not cancel.
+fn singular_laplacians(_: Target) -> Outcome {
+    for n in [3, 7, 50, 151] {
+        for reach in [1, n / 2] {
+            let is_edge = |i: usize, j| i != j && i.abs_diff(j).min(n - i.abs_diff(j)) <= reach;
+            let mut a = Array2::from_shape_fn((n, n), |(i, j)| -f64::from(is_edge(i, j)));
+            let degrees = -a.sum_axis(Axis(1));
+            a.diag_mut().assign(&degrees);
+            assert_singular::<f32>(&a.mapv(Exact::from));
+            assert_singular::<f64>(&a.mapv(Exact::from));
+        }
+    }
+    Ok(())
+}
+
+fn ill_conditioned_matrices(_: Target) -> Outcome {
+    assert_eq!(linalg::inv(&array![[1.0_f32, 1.0], [1.0, 1.0 + 1.0 / 65536.0]])?[[1, 1]], 65536.0);
+    let n = 200;
+    let second_difference = |(i, j): (usize, usize)| [2.0_f32, -1.0, 0.0][i.abs_diff(j).min(2)];
+    let x = linalg::solve(&Array2::from_shape_fn((n, n), second_difference), &vec![2.0; n])?;
+    assert!((x[99] / (100.0 * 101.0) - 1.0).abs() < 1e-2);
+    Ok(())
+}
+
+/// Wilkinson's matrix is well conditioned, but its last column doubles with each pivot.
+fn factors_that_grow(_: Target) -> Outcome {
+    let element = |(i, j)| if i == j || j == 39 { 1.0 } else { -f64::from(j < i) };
+    let a = Array2::from_shape_fn((40, 40), element);
+    assert_eq!(linalg::inv(&a)?[[0, 0]], 0.5);
+    assert_singular::<f32>(&a.mapv(Exact::from));
+    Ok(())
+}
+
+fn the_ends_of_the_range(_: Target) -> Outcome {
+    let tiny = array![[1e-39_f32, 0.0], [0.0, 1.0]];
+    assert_close(&linalg::solve(&tiny, &[1e-39, 1.0])?, &widen(&array![1.0, 1.0]), 2.0);
+    assert_mentions(linalg::inv(&tiny).unwrap_err(), &["inv", "too large"]);
+    assert_close(&linalg::solve(&array![[1e-310]], &[1e-310])?, &widen(&array![1.0]), 2.0);
+    assert_mentions(linalg::solve(&array![[1e-200]], &[1e200]).unwrap_err(), &["too large"]);
+    assert_eq!(linalg::solve(&Array2::eye(2), &[1e308, 5e-324])?, array![1e308, 5e-324]);
+    let wide = array![[1e300, 1e-300], [1e300, -1e-300]];
+    assert!((linalg::solve(&wide, &[1e-300_f64, -1e-300])?[1] - 1.0).abs() < 1e-15);
+
+    let (turn, back) = (array![[1.0, 1.0], [-1.0, 1.0]], array![[0.5, -0.5], [0.5, 0.5]]);
+    assert_close(&(linalg::inv(&(&turn * 1e308))? * 1e308), &widen(&back), 10.0);
+    for size in [1e-25_f32, 1e25, 3e38] {
+        let inverse = linalg::inv(&turn.mapv(|it| Complex::new(1.0, 1.0) * (it as f32 * size)))?;
+        assert_close(&inverse.mapv(|it| it * size * Complex::new(1.0, 1.0)), &widen(&back), 20.0);
+    }
+    Ok(())
+}
+
+fn scaling_by_powers_of_two_is_exact(target: Target) -> Outcome {
+    let (a, b) = (sines(), Array1::linspace(1.0, 2.0, 7));
+    let x = linalg::solve(&a, &b)?;
+    for_seeds(target, |random| {
+        let units = Array1::from_shape_simple_fn(7, || 2_f64.powi(random.below(1900) as i32 - 950));
+        assert_eq!(linalg::solve(&(&a * &units.view().insert_axis(Axis(1))), &(&b * &units))?, x);
+        Ok(())
+    })
 }
 
 fn badly_scaled_matrices(_: Target) -> Outcome {
@@ -221,8 +307,9 @@ fn elements_that_are_not_finite(_: Target) -> Outcome {
         assert_mentions(linalg::inv(&a).unwrap_err(), &parts);
         let a = a.mapv(|it| Complex::new(1.0, it));
         assert_mentions(linalg::solve(&a, &[Complex::ONE; 2]).unwrap_err(), &parts);
+        let side = linalg::solve(&array![[2.0, 1.0], [1.0, 2.0]], &[bad, 1.0]);
+        assert_mentions(side.unwrap_err(), &["`b`", "NaN or infinite"]);
     }
-    assert!(linalg::solve(&array![[2.0, 1.0], [1.0, 2.0]], &[f64::NAN, 1.0])?[1].is_nan());
     Ok(())
 }
 
@@ -280,6 +367,9 @@ fn a_missing_library_is_named() -> Outcome {
     Ok(())
 }
 
-fn the_test_of_pivots_compiles(nvrtc: &Nvrtc) -> Outcome {
-    compile_all(nvrtc, [pivot_kernels::<f32>()?, pivot_kernels::<Complex<f64>>()?].concat())
+fn the_equilibration_compiles(nvrtc: &Nvrtc) -> Outcome {
+    compile_all(
+        nvrtc,
+        [equilibration_kernels::<f32>()?, equilibration_kernels::<Complex<f64>>()?].concat(),
+    )
 }

@@ -19,36 +19,43 @@ pub trait Element: Number + PartialEq + Routines {}
 pub trait Routines: DeviceType {
     const KIND: Kind;
     const EPSILON: f64;
-    /// A C expression for the [`size`](Self::size) of `{}`.
-    const SIZE: &str;
     const MULTIPLY: unsafe fn(&Product, Threads);
     const SOLVE: unsafe fn(&System, Threads) -> Result<(), Error>;
 
-    /// The absolute value, or for a `Complex` the sum of both parts'.
-    fn size(self) -> f64;
+    /// The real and the imaginary part.
+    fn parts(self) -> [f64; 2];
+
+    /// A real type ignores the imaginary part.
+    fn from_parts(parts: [f64; 2]) -> Self;
 }
 
 macro_rules! elements {
-    ($($t:ty: $kind:ident, $real:ty, $size:ident, $c:literal;)*) => {$(
+    ($($t:ty: $kind:ident, $real:ty, |$z:ident| $narrowed:expr;)*) => {$(
         impl Element for $t {}
         #[allow(private_interfaces)]
         impl Routines for $t {
             const KIND: Kind = Kind::$kind;
             const EPSILON: f64 = <$real>::EPSILON as f64;
-            const SIZE: &str = $c;
             const MULTIPLY: unsafe fn(&Product, Threads) = host::multiply::<Self>;
             const SOLVE: unsafe fn(&System, Threads) -> Result<(), Error> = host::solve::<Self>;
 
             #[inline(always)]
-            fn size(self) -> f64 {
-                self.$size().into()
+            fn parts(self) -> [f64; 2] {
+                let z = Complex::<$real>::from(self);
+                [z.re.into(), z.im.into()]
+            }
+
+            #[inline(always)]
+            fn from_parts([re, im]: [f64; 2]) -> Self {
+                let $z = Complex::new(re as $real, im as $real);
+                $narrowed
             }
         }
     )*};
 }
 elements! {
-    f32: F32, f32, abs, "f64(::fabs({}))";
-    f64: F64, f64, abs, "::fabs({})";
-    Complex<f32>: ComplexF32, f32, l1_norm, "f64(::fabs({}.re) + ::fabs({}.im))";
-    Complex<f64>: ComplexF64, f64, l1_norm, "(::fabs({}.re) + ::fabs({}.im))";
+    f32: F32, f32, |z| z.re;
+    f64: F64, f64, |z| z.re;
+    Complex<f32>: ComplexF32, f32, |z| z;
+    Complex<f64>: ComplexF64, f64, |z| z;
 }

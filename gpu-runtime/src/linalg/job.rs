@@ -40,7 +40,7 @@ impl Product<'_> {
 
 /// Overwrites `matrix` with its LU factors, and `sides` with the solutions. It is *valid* if they are
 /// contiguous column-major arrays of the kind in the back end's memory, of shapes (n, n) and (n, k)
-/// with n above zero, which nothing else touches.
+/// with n and k above zero, which nothing else touches.
 pub struct System<'a> {
     pub(crate) kind: Kind,
     pub(crate) matrix: Raw<'a>,

@@ -16,7 +16,8 @@ mod element;
 mod host;
 pub(crate) mod job;
 mod product;
-pub(crate) mod system;
+pub(crate) mod scaling;
+mod system;
 
 pub use element::Element;
 
@@ -69,6 +70,8 @@ with_streams! { linalg, request:
 
     /// The `x` with `a · x = b`, for a square `a` and a vector or a matrix `b`, by LU factorisation
     /// with partial pivoting. This waits, since it may return [`Error::Singular`].
+    ///
+    /// It is also an error if an element of `a`, `b` or `x` is not finite.
     pub fn solve[T: Element, A: Operand<T>, B: Operand<T>](a: A, b: B)
         -> Result<Solved<T, A, B>, Error>
     where [B::Form: Beside<A::Form>]
@@ -76,7 +79,7 @@ with_streams! { linalg, request:
         system::solve(request, a, b)
     }
 
-    /// The inverse of a square matrix. This waits, since it may return [`Error::Singular`].
+    /// The inverse of a square matrix. This waits, and fails as [`solve`] does.
     pub fn inv[T: Element, A: Operand<T>](a: A) -> Result<<A::Form as Form>::Array<T>, Error> {
         system::inv(request, a)
     }

@@ -1,28 +1,30 @@
-//! Checks a system's shapes, has its library solve a copy, and decides whether it was singular.
+//! Checks a system's shapes, has its library solve a scaled copy, and decides whether it was singular.
 
 use std::alloc::Layout;
-use std::panic::Location;
 
-use ndarray::{Ix0, Ix1};
+use ndarray::{Array1, Array2};
 
 use super::job::System;
+use super::scaling::{Scaler, is_finite};
 use super::{Element, Solved};
 use crate::cuda::vendor::cusolver;
-use crate::expr::formula::{Apply, Binary, Leaf};
-use crate::expr::operation::Operation;
-use crate::job::{Place, Raw};
-use crate::lang::compose::Composer;
-use crate::lang::twin::op;
-use crate::map::tuples::Elements;
-use crate::operand::Read;
-use crate::operand::form::{Beside, Form, Host};
+use crate::job::Raw;
+use crate::operand::form::{Beside, Form};
+use crate::operand::{Read, Write};
 use crate::packing::{self, Dense};
 use crate::placement::Backend;
 use crate::plan::Extent;
-use crate::reduce::recipe::Recipe;
-use crate::reduce::source::Sources;
+use crate::random::Rng;
 use crate::routine::{self, Request};
-use crate::{Error, Fault, Operand, cuda, reduce};
+use crate::{Error, Operand, reduce};
+
+/// How many random sides are solved after the caller's, to estimate the norm of the inverse.
+///
+/// LAPACK's estimator would need several solves in turn. These join the one that runs anyway.
+const PROBES: usize = 8;
+
+/// A matrix is singular if it is within this many epsilons of one that is, relative to its norm.
+const MARGIN: f64 = 4.0;
 
 pub(super) fn solve<T: Element, A: Operand<T>, B: Operand<T, Form: Beside<A::Form>>>(
     request: Request,
@@ -42,13 +44,13 @@ pub(super) fn solve<T: Element, A: Operand<T>, B: Operand<T, Form: Beside<A::For
         }
     };
     let backend = request.pick(&[("a", &a), ("b", &b)], operations(n, k), cusolver::load)?;
-    let sides = by_columns::<T>(backend, n, k)?;
+    let sides = by_columns::<T>(backend, n, k.saturating_add(PROBES))?;
     let rank = b.shape().len();
     let as_given = Raw { extent: Extent::Axes(b.shape(), &sides.strides[..rank]), ..sides.raw() };
     // SAFETY: each copy is between arrays of `T` with one shape, which has the rank of `b`'s form.
     unsafe {
         packing::copy(backend, b, as_given)?;
-        solve_in_place::<T>(request, backend, a, &sides)?;
+        solve_in_place::<T>(request, backend, a, &sides, Sides::Given)?;
         routine::result::<<B::Form as Beside<A::Form>>::Moved, T>(backend, b.shape(), |x| {
             packing::copy(backend, as_given, x)
         })
@@ -62,16 +64,15 @@ pub(super) fn inv<T: Element, A: Operand<T>>(
     let a = a.raw();
     let n = order(request, &a)?;
     let backend = request.pick(&[("a", &a)], operations(n, n), cusolver::load)?;
-    let (sides, step) = (by_columns::<T>(backend, n, n)?, [n as isize + 1]);
+    let (sides, step) = (by_columns::<T>(backend, n, n + PROBES)?, [n as isize + 1]);
     let diagonal = Raw { extent: Extent::Axes(&a.shape()[1..], &step), ..sides.raw() };
+    let square = Raw { extent: Extent::Axes(a.shape(), &sides.strides), ..sides.raw() };
     // SAFETY: the diagonal lies inside the matrix, and the result has the shape and form of `a`.
     unsafe {
-        packing::copy(backend, T::default().raw(), sides.raw())?;
+        packing::copy(backend, T::default().raw(), square)?;
         packing::copy(backend, T::ONE.raw(), diagonal)?;
-        solve_in_place::<T>(request, backend, a, &sides)?;
-        routine::result::<A::Form, T>(backend, a.shape(), |x| {
-            packing::copy(backend, sides.raw(), x)
-        })
+        solve_in_place::<T>(request, backend, a, &sides, Sides::Identity)?;
+        routine::result::<A::Form, T>(backend, a.shape(), |x| packing::copy(backend, square, x))
     }
 }
 
@@ -95,91 +96,93 @@ fn by_columns<T>(backend: Backend, rows: usize, columns: usize) -> Result<Dense,
     Ok(matrix)
 }
 
+#[derive(Clone, Copy)]
+enum Sides {
+    Given,
+    Identity,
+}
+
+/// Scales the rows of `a` and then its columns until the largest element of each is near one, so
+/// that neither the factorisation nor the verdict depends on the units.
+///
 /// # Safety
 ///
-/// `a` is a square matrix of `T` that the back end can reach, and `sides` has as many rows, came
-/// from [`by_columns`] and is initialised.
+/// `a` is a square matrix of `T` that the back end can reach. `sides` has as many rows, came from
+/// [`by_columns`], and is initialised but for its last [`PROBES`] columns.
 unsafe fn solve_in_place<T: Element>(
     request: Request,
     backend: Backend,
     a: Raw,
     sides: &Dense,
+    kind: Sides,
 ) -> Result<(), Error> {
-    let n = a.shape()[0];
+    let (n, k) = (a.shape()[0], sides.shape[1] - PROBES);
     if n == 0 {
         return Ok(());
     }
     let lu = by_columns::<T>(backend, n, n)?;
     let job = System { kind: T::KIND, matrix: lu.raw(), sides: sides.raw() };
-    let reduction = reduce::Request::placed(request.name, request.placement);
-    // SAFETY: the copy makes the system valid. The inputs are the formula's leaves, and the seed is
-    // a result.
+    let shapes = ([n, k], [PROBES, n], [n as isize, 1]);
+    let given = Raw { extent: Extent::Axes(&shapes.0, &sides.strides), ..job.sides };
+    let last = Raw { extent: Extent::Axes(&shapes.1, &shapes.2), ..job.sides };
+    let (last, mut probes) = (last.moved((n * k) as isize), probes::<T>(n));
+    let scaler =
+        Scaler { request: reduce::Request::placed(request.name, request.placement), backend };
+    let finite = |exponents: Array1<i32>, problem: &str| match exponents.iter().all(is_finite) {
+        true => Ok(exponents),
+        false => Err(request.refuse(problem.into())),
+    };
+    // SAFETY: the copies initialise the matrix and the last sides, which makes the system valid.
+    // Each line of exponents has the length of the axis that it scales.
     unsafe {
         packing::copy(backend, a, job.matrix)?;
-        // cuSOLVER can turn a matrix with NaN into results that look ordinary.
-        let all = Raw { extent: Extent::Line(n * n), ..job.matrix };
-        let domain = reduction.domain([all, all][..].into(), None)?;
-        let zero = Differences::<T>::run::<Host<Ix0>>(reduction, &domain, T::default())?;
-        if zero.into_scalar() != T::default() {
-            return Err(request.refuse("`a` has an element that is NaN or infinite".into()));
-        }
+        packing::copy(backend, Read::<T>::raw(&&probes), last)?;
+        let of_rows = scaler.exponents::<T>(job.matrix, None, 1)?;
+        let of_rows = finite(of_rows, "`a` has an element that is NaN or infinite")?;
+        // A row of zeros is not scaled, or its exponent would pass for that of an infinity in `b`.
+        let of_rows = of_rows.mapv(|it| if is_finite(&-it) { it } else { 0 });
+        let rows = scaler.along(0, &of_rows)?;
+        let of_columns = scaler.exponents::<T>(job.matrix, Some(&rows), 0)?;
+        scaler.divide::<T>(job.matrix, &rows, &scaler.along(1, &of_columns)?)?;
+        let of_sides = match kind {
+            Sides::Identity => -of_rows,
+            Sides::Given => {
+                let found = scaler.exponents::<T>(given, Some(&rows), 0)?;
+                let found = finite(found, "`b` has an element that is NaN or infinite")?;
+                // Shrinking a side could lose its small elements, and the solution grows back anyway.
+                let found = found.mapv(|it| it.min(0));
+                scaler.divide::<T>(given, &rows, &scaler.along(1, &found)?)?;
+                found
+            }
+        };
+
+        let norm = scaler.norm::<T>(job.matrix)?;
         match backend {
             Backend::Gpu(queue) => cusolver::solve(queue, &job),
             Backend::Host(threads) => T::SOLVE(&job, threads),
         }?;
-    }
+        // The rounding errors are as large as the factors, which can outgrow the matrix.
+        let grown = scaler.exponents::<T>(job.matrix, None, 0)?.into_iter().fold(0, i32::max);
+        packing::copy(backend, last, Write::<T>::raw_mut(&mut &mut probes))?;
+        let condition = norm.max(f64::from(grown).exp2()) * inverse_norm(&probes);
+        if condition.is_nan() || condition * MARGIN * T::EPSILON >= 1.0 {
+            return Err(Error::Singular { function: request.name });
+        }
 
-    let (shape, turned) = ([n, n], [n as isize, 1]);
-    let index = |strides| Raw::new::<usize>(Extent::Axes(&shape, strides), Place::Range(0));
-    let mirrored = Raw { extent: Extent::Axes(&shape, &turned), ..job.matrix };
-    let inputs = [index(&[1, 0]), index(&[0, 1]), mirrored, job.matrix];
-    let domain = reduction.domain(inputs[..].into(), Some(1))?;
-    // SAFETY: the inputs are the formula's leaves, and the seed is a result.
-    let excess = unsafe { Excess::<T>::run::<Host<Ix1>>(reduction, &domain, 0.0) }?;
-    match excess.iter().position(|&excess| excess >= 0.0) {
-        Some(pivot) => Err(Error::Singular { function: request.name, pivot }),
-        None => Ok(()),
+        scaler.divide::<T>(given, &scaler.along(0, &of_columns)?, &scaler.along(1, &-of_sides)?)?;
+        let results = scaler.exponents::<T>(given, None, 0)?;
+        finite(results, "the result has an element too large for its type").map(drop)
     }
 }
 
-/// Of an array and itself, this is zero only if every element is finite.
-type Differences<T> = Recipe<Binary<op::Sub, T>, op::Add, T, op::Add>;
-
-type Excess<T> =
-    Recipe<Apply<Noise, (Leaf<usize>, Leaf<usize>, Leaf<T>, Leaf<T>)>, op::Add, f64, op::Add>;
-
-/// A kernel that tests the pivots, as text for tests.
-pub fn pivot_kernels<T: Element>() -> Sources {
-    let (operator, inputs) =
-        (Excess::<T>::operator(Location::caller())?, <(usize, usize, T, T)>::LAYOUTS);
-    Ok(cuda::reduce::samples::sources(&operator, inputs, true).drain(..1).collect())
+/// A side in each row, the same in every call. The elements' mean square is one.
+fn probes<T: Element>(n: usize) -> Array2<T> {
+    let mut rng = Rng::new(0, 0);
+    Array2::from_shape_simple_fn((PROBES, n), || T::from_parts([rng.normal_f64(), 0.0]))
 }
 
-/// Summed along a row of the factors, this is the rounding error of the products that were taken
-/// from its pivot, less the pivot's size.
-///
-/// Whether a pivot is exactly zero depends on the library's order of operations. A test against
-/// the matrix's norm would instead refuse one that is only badly scaled.
-struct Noise;
-
-const MARGIN: f64 = 4.0;
-
-impl<T: Element> Operation<(usize, usize, T, T)> for Noise {
-    type Output = f64;
-
-    #[inline(always)]
-    fn call((row, column, upper, lower): (usize, usize, T, T)) -> Result<f64, Fault> {
-        Ok(match column.cmp(&row) {
-            std::cmp::Ordering::Less => MARGIN * T::EPSILON * lower.size() * upper.size(),
-            std::cmp::Ordering::Equal => -lower.size(),
-            std::cmp::Ordering::Greater => 0.0,
-        })
-    }
-
-    fn write(_: &mut Composer, arguments: &[String]) -> String {
-        let [row, column, upper, lower] = arguments else { unreachable!("four parameters") };
-        let [upper, lower] = [upper, lower].map(|it| T::SIZE.replace("{}", it));
-        let noise = format!("{:e} * {lower} * {upper}", MARGIN * T::EPSILON);
-        format!("{column} < {row} ? {noise} : {column} == {row} ? -{lower} : 0.0")
-    }
+/// Estimates the Frobenius norm of the inverse from the solutions for [`probes`].
+fn inverse_norm<T: Element>(solutions: &Array2<T>) -> f64 {
+    let squares = solutions.iter().flat_map(|it| it.parts()).map(|it| it * it);
+    (squares.sum::<f64>() / PROBES as f64).sqrt()
 }
