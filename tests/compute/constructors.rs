@@ -6,7 +6,7 @@ use gpu_runtime::prelude::*;
 use crate::support::{Outcome, Suite, assert_mentions, cases};
 
 pub fn register(suite: &mut Suite) {
-    cases!(suite.each_target: full_and_eye, arange, linspace, ranges_without_an_end);
+    cases!(suite.each_target: full_and_eye, arange, linspace, ranges_without_an_end, floats_stop_short);
 }
 
 fn full_and_eye(target: Target) -> Outcome {
@@ -28,6 +28,24 @@ fn arange(target: Target) -> Outcome {
     Ok(())
 }
 
+fn floats_stop_short(target: Target) -> Outcome {
+    for tenths in 1..=100_u8 {
+        for sign in [1.0, -1.0] {
+            let end = sign * f32::from(tenths) / 10.0;
+            let values = DeviceArray::arange(target, 0.0, end, sign * 0.1)?.to_host()?;
+            assert!(values.len() >= tenths.into() && values.iter().all(|it| it.abs() < end.abs()));
+        }
+    }
+    assert_eq!(DeviceArray::arange(target, 1.0, 1.3, 0.1)?.to_host()?, array![1.0, 1.1, 1.2]);
+    let coarse = DeviceArray::arange(target, 16_777_216.0_f32, 16_777_218.0, 0.25)?;
+    assert_eq!(coarse.to_host()?.to_vec(), [16_777_216.0; 5]);
+    assert_eq!(DeviceArray::arange(target, 0.0, 1e-300, 1e300)?.to_host()?, array![0.0]);
+    for end in [1.0, 0.0] {
+        assert_eq!(DeviceArray::arange(target, 1.0, end, 0.5)?.dim(), 0);
+    }
+    Ok(())
+}
+
 fn linspace(target: Target) -> Outcome {
     let spaced = |start: f64, end, len| DeviceArray::linspace(target, start, end, len)?.to_host();
     assert_eq!(spaced(1.0, 0.0, 5)?, array![1.0, 0.75, 0.5, 0.25, 0.0]);
@@ -43,5 +61,9 @@ fn ranges_without_an_end(target: Target) -> Outcome {
     assert_mentions(DeviceArray::arange(target, 0_i8, 5, 0).unwrap_err(), &["steps of 0"]);
     assert_mentions(DeviceArray::arange(target, 0.0, f64::NAN, 1.0).unwrap_err(), &["to NaN"]);
     assert_mentions(DeviceArray::arange(target, 0.0, 1.0, 1e-300).unwrap_err(), &["elements"]);
+    for (start, end) in [(0.0, f64::INFINITY), (f64::NEG_INFINITY, 0.0), (f64::NAN, 1.0)] {
+        let error = DeviceArray::linspace(target, start, end, 3).unwrap_err();
+        assert_mentions(error, &["linspace", "finite"]);
+    }
     Ok(())
 }

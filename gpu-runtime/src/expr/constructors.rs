@@ -50,8 +50,8 @@ impl<T: DeviceType, D: Dimension> DeviceArray<T, D> {
 impl<T: DeviceType> DeviceArray1<T> {
     /// `start`, `start + step` and so on, up to but without `end`. The step may be negative.
     ///
-    /// Floats are computed as `start + i * step` in `f64` and then rounded. It is an error if the
-    /// step is zero or an argument is not finite.
+    /// Floats are computed as `start + i * step` in `f64` and then rounded, and any that reach
+    /// `end` that way are left out. It is an error if the step is zero or an argument is not finite.
     pub fn arange(target: Target, start: T, end: T, step: T) -> Result<Self, Error>
     where
         T: Counted,
@@ -61,12 +61,16 @@ impl<T: DeviceType> DeviceArray1<T> {
     }
 
     /// `len` evenly spaced values, the first `start` and the last `end`. They are computed in `f64`
-    /// and then rounded.
+    /// and then rounded. It is an error if an end is not finite.
     pub fn linspace(target: Target, start: T, end: T, len: usize) -> Result<Self, Error>
     where
         T: Float + Into<f64>,
         f64: Cast<T>,
     {
+        if !(start.into().is_finite() && end.into().is_finite()) {
+            let problem = format!("cannot space values from {start} to {end}; both must be finite");
+            return Err(Error::argument("linspace", problem));
+        }
         let last = len.saturating_sub(1).max(1);
         // Halved, any two finite numbers are a finite distance apart.
         let scale = if (end.into() - start.into()).is_finite() { 1.0 } else { 2.0 };
@@ -142,6 +146,25 @@ fn spaced(len: usize, start: f64, step: f64) -> SpacedValues {
     apply((0..len, start, step))
 }
 
+/// How many of the values of [`Spaced`] come before `end`, once they are rounded.
+fn float_steps([start, end, step]: [f64; 3], round: fn(f64) -> f64) -> usize {
+    let is_before = |i: usize| {
+        let value = round(start + i as f64 * step);
+        if step > 0.0 { value < end } else { value > end }
+    };
+    // The quotient can underflow to zero although `start` is in the range.
+    let (mut low, mut high) = (0, (((end - start) / step).ceil() as usize).max(1));
+    if high == usize::MAX {
+        return high;
+    }
+    // Where the step is finer than the type, many values round to `end`.
+    while low < high {
+        let middle = low.midpoint(high);
+        if is_before(middle) { low = middle + 1 } else { high = middle }
+    }
+    low
+}
+
 macro_rules! floats {
     ($($t:ty)*) => {$(
         impl Counted for $t {}
@@ -149,7 +172,7 @@ macro_rules! floats {
             #[inline]
             fn steps(start: Self, end: Self, step: Self) -> Option<usize> {
                 let usable = step != 0.0 && [start, end, step].iter().all(|it| it.is_finite());
-                usable.then(|| ((f64::from(end) - f64::from(start)) / f64::from(step)).ceil() as usize)
+                usable.then(|| float_steps([start, end, step].map(f64::from), |it| (it as $t).into()))
             }
 
             #[inline]
