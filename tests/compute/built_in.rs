@@ -117,6 +117,8 @@ fn trapezoids(target: Target) -> Outcome {
     }
     assert_mentions(y.trapz(&x, Axis(0)).unwrap_err(), &["trapz", "[3]", "needs 2"]);
     assert_mentions(y.trapz(1.0, Axis(2)).unwrap_err(), &["trapz", "no axis 2"]);
+    assert_mentions(y.trapz2(&x, 1.0).unwrap_err(), &["trapz2", "needs 2"]);
+    assert_mentions(y.trapz2(1.0, &[0.0]).unwrap_err(), &["trapz2", "needs 3"]);
     Ok(())
 }
 

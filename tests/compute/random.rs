@@ -172,7 +172,10 @@ fn a_generator_in_an_array(target: Target) -> Outcome {
 #[allow(clippy::reversed_empty_ranges)]
 fn unusable_distributions(target: Target) -> Outcome {
     let mut rng = Rng::new(0, 0);
-    assert_mentions(rng.array(target, 1, 5..5_i16).unwrap_err(), &["5..5", "empty"]);
+    assert_mentions(rng.array(target, 1, 5..5_i16).unwrap_err(), &["array:", "5..5", "empty"]);
+    assert_mentions(rng.fill(&mut [0], 5..5_i16).unwrap_err(), &["fill:"]);
+    let queued = Stream::new(target)?.fill_random(&mut rng, &mut [0], 5..5_i16);
+    assert_mentions(queued.unwrap_err(), &["fill_random:"]);
     for range in [1.0..1.0, 2.0..1.0, 0.0..f32::NAN, f32::MIN..f32::MAX] {
         assert_mentions(rng.array(target, 1, range).unwrap_err(), &["positive and finite"]);
     }

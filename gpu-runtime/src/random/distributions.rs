@@ -52,8 +52,8 @@ impl<T: DeviceType + From<u8>> Normal<T> {
 
 type Block<F, T> = Vectorized<F, (T,), T>;
 
-fn require(holds: bool, distribution: &dyn Debug, need: &str) -> Result<(), Error> {
-    let problem = || Error::argument("fill", format!("cannot draw from {distribution:?}: {need}"));
+fn require(to: &Filling, holds: bool, distribution: &dyn Debug, need: &str) -> Result<(), Error> {
+    let problem = || Error::argument(to.name, format!("cannot draw from {distribution:?}: {need}"));
     holds.then_some(()).ok_or_else(problem)
 }
 
@@ -91,7 +91,7 @@ macro_rules! floats {
             #[allow(private_interfaces)]
             unsafe fn fill(&self, filling: &Filling) -> Result<(), Error> {
                 let width = self.end - self.start;
-                require(width > 0.0 && width.is_finite(), self, "its width must be positive and finite")?;
+                require(filling, width > 0.0 && width.is_finite(), self, "its width must be positive and finite")?;
                 let range = [self.start, width, self.end.next_down()];
                 // SAFETY: the contract is the same.
                 unsafe { filling.in_blocks::<Block<$uniform, [$t; $each]>, _, $t, $each>(range) }
@@ -105,7 +105,7 @@ macro_rules! floats {
             unsafe fn fill(&self, filling: &Filling) -> Result<(), Error> {
                 let Self { mean, std_dev } = *self;
                 let usable = mean.is_finite() && std_dev.is_finite() && std_dev >= 0.0;
-                require(usable, self, "both must be finite, and the deviation not negative")?;
+                require(filling, usable, self, "both must be finite, and the deviation not negative")?;
                 // SAFETY: the contract is the same.
                 unsafe { filling.in_blocks::<Block<$normal, [$t; $each]>, _, $t, $each>([mean, std_dev]) }
             }
@@ -135,7 +135,7 @@ macro_rules! integers {
             #[inline]
             #[allow(private_interfaces)]
             unsafe fn fill(&self, filling: &Filling) -> Result<(), Error> {
-                require(!self.is_empty(), self, "it is empty")?;
+                require(filling, !self.is_empty(), self, "it is empty")?;
                 let $it = self;
                 let (low, end) = $bounds;
                 // SAFETY: the contract is the same.

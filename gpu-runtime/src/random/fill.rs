@@ -15,7 +15,7 @@ use crate::job::{Place, Raw};
 use crate::lang::compose::Composer;
 use crate::map::call::Call;
 use crate::map::tuples::Elements;
-use crate::operand::Read;
+use crate::operand::{Read, Write};
 use crate::placement::Placement;
 use crate::plan::{Extent, shape};
 use crate::reduce::source::contiguous_kernel;
@@ -38,7 +38,7 @@ impl Rng {
         distribution: impl Distribution<T>,
     ) -> Result<(), Error> {
         // SAFETY: the output holds `T`, and is borrowed mutably.
-        unsafe { self.fill_at(Placement::ANYWHERE, output.raw_mut(), distribution) }
+        unsafe { self.fill_at("fill", Placement::ANYWHERE, output.raw_mut(), distribution) }
     }
 
     /// Like [`fill`](Self::fill), into a new C-order array on `target`.
@@ -48,9 +48,16 @@ impl Rng {
         shape: impl IntoDimension<Dim = D>,
         distribution: impl Distribution<T>,
     ) -> Result<DeviceArray<T, D>, Error> {
-        // SAFETY: no draw faults, so a fill that succeeds writes every element.
+        // SAFETY: no draw faults, so a fill that succeeds writes every element. The array is new.
         unsafe {
-            DeviceArray::filled(target, shape.into_dimension(), |it| self.fill(it, distribution))
+            DeviceArray::filled(target, shape.into_dimension(), |mut it| {
+                self.fill_at(
+                    "array",
+                    Placement::ANYWHERE,
+                    Write::<T>::raw_mut(&mut it),
+                    distribution,
+                )
+            })
         }
     }
 
@@ -59,13 +66,14 @@ impl Rng {
     /// The output holds `T`, and nothing else touches it.
     unsafe fn fill_at<T>(
         &mut self,
+        name: &'static str,
         placement: Placement,
         output: Raw,
         distribution: impl Distribution<T>,
     ) -> Result<(), Error> {
         let len = shape::checked_len(output.shape())?;
         // SAFETY: the contract is the same.
-        unsafe { distribution.fill(&Filling { rng: *self, placement, output }) }?;
+        unsafe { distribution.fill(&Filling { name, rng: *self, placement, output }) }?;
         self.skip(len as u64);
         Ok(())
     }
@@ -80,13 +88,22 @@ impl Stream {
         distribution: impl Distribution<T>,
     ) -> Result<(), Error> {
         // SAFETY: the output holds `T`, and is borrowed mutably.
-        unsafe { rng.fill_at(Placement::ANYWHERE.stream(self), output.raw_mut(), distribution) }
+        unsafe {
+            rng.fill_at(
+                "fill_random",
+                Placement::ANYWHERE.stream(self),
+                output.raw_mut(),
+                distribution,
+            )
+        }
     }
 }
 
 /// An array that nothing else touches, and where its draws start.
 #[derive(Clone, Copy)]
 pub(super) struct Filling<'a> {
+    /// The function that was called.
+    pub(super) name: &'static str,
     rng: Rng,
     placement: Placement<'a>,
     output: Raw<'a>,
@@ -102,13 +119,13 @@ impl Filling<'_> {
         &self,
         parameters: P,
     ) -> Result<(), Error> {
-        let Self { rng, placement, output } = *self;
+        let Self { name, rng, placement, output } = *self;
         let (key, strides) = ((rng.seed, rng.stream), shape::row_major_strides(output.shape()));
         let extent = Extent::Axes(output.shape(), &strides);
         let positions = Raw::new::<u64>(extent, Place::Range(rng.position));
         let body = Drawn::<Draw, P>::body(Location::caller())?;
         let params = &["position", "key", "distribution"];
-        let call = Call { name: "fill", params, attribute: None, placement, body };
+        let call = Call { name, params, attribute: None, placement, body };
         // SAFETY: the operands have the formula's types.
         unsafe { call.write(&[positions, key.raw(), parameters.raw()], &[output], false) }
     }

@@ -39,8 +39,19 @@ impl<T: Float, S: Storage<Elem = T>, D: Dimension> DeviceArrayBase<S, D> {
     where
         D: RemoveAxis,
     {
-        let (request, y, x, axis) =
-            (Request::method("trapz"), self.describe(), x.raw(), axis.index());
+        self.integrate(Request::method("trapz"), x, axis)
+    }
+
+    fn integrate(
+        &self,
+        request: Request,
+        x: impl Operand<T>,
+        axis: Axis,
+    ) -> Result<DeviceArray<T, D::Smaller>, Error>
+    where
+        D: RemoveAxis,
+    {
+        let (y, x, axis) = (self.describe(), x.raw(), axis.index());
         let samples = request.domain([y][..].into(), Some(axis))?.lane_len();
         let intervals = samples.saturating_sub(1);
         let mut shape = Shape::from(y.shape());
@@ -83,6 +94,8 @@ impl<T: Float, S: Storage<Elem = T>> DeviceArrayBase<S, Ix2> {
     /// axis 1, as for [`trapz`](Self::trapz).
     #[track_caller]
     pub fn trapz2(&self, x0: impl Operand<T>, x1: impl Operand<T>) -> Result<T, Error> {
-        Ok(self.trapz(x1, Axis(1))?.trapz(x0, Axis(0))?.to_host()?.into_scalar())
+        let request = Request::method("trapz2");
+        let rows = self.integrate(request, x1, Axis(1))?;
+        Ok(rows.integrate(request, x0, Axis(0))?.to_host()?.into_scalar())
     }
 }
