@@ -103,7 +103,7 @@ fn try_libraries() {
         try_one("cuSOLVER", gpu_runtime::linalg::inv(&one).map(drop));
     }
     #[cfg(feature = "fft")]
-    try_one("cuFFT", gpu_runtime::fft::rfft(&[1.0_f32, 2.0], &[0]).map(drop));
+    try_one("cuFFT", gpu_runtime::fft::rfft(&[1.0_f32, 2.0], &[Axis(0)]).map(drop));
 }
 
 fn try_a_call(target: Target) -> Result<(), Box<dyn std::error::Error>> {

@@ -31,9 +31,9 @@ fn by_fft(picture: &Planes, filter: &DeviceArray2<f32>) -> Result<Planes, Error>
     let mut response = DeviceArray::zeros(picture.target(), (rows, columns))?;
     response.slice_mut(s![..side, ..side]).assign(filter)?;
 
-    let mut spectrum = fft::rfft(&padded, &[1, 2])?;
-    multiply::map_inplace(&mut spectrum, &fft::rfft::<f32, _>(&response, &[0, 1])?)?;
-    fft::irfft_into(&spectrum, &[1, 2], &mut padded)?;
+    let mut spectrum = fft::rfft(&padded, &[Axis(1), Axis(2)])?;
+    multiply::map_inplace(&mut spectrum, &fft::rfft::<f32, _>(&response, &[Axis(0), Axis(1)])?)?;
+    fft::irfft_into(&spectrum, &[Axis(1), Axis(2)], &mut padded)?;
     Ok(padded.slice_move(s![.., side / 2..side / 2 + height, side / 2..side / 2 + width]))
 }
 

@@ -43,7 +43,7 @@ fn fft2() -> Result<f64, Error> {
     let x =
         (part(1)?.cast::<Complex<f32>>() + part(2)?.cast::<Complex<f32>>() * Complex::I).eval()?;
     let mut out = DeviceArray::zeros(GPU, x.dim())?;
-    let time = time(|| fft::fft_into(&x, &[0, 1], &mut out))?;
+    let time = time(|| fft::fft_into(&x, &[Axis(0), Axis(1)], &mut out))?;
 
     let roots = |k: usize| {
         Array1::from_shape_fn(SIDE, |j| Complex::cis(-TAU * (j * k % SIDE) as f64 / SIDE as f64))

@@ -15,7 +15,7 @@ pub fn register(suite: &mut Suite) {
         complex_numbers, functions_compose, host_arrays_enter, a_stencil_is_one_statement,
         compound_assignment, updates_in_any_layout, only_the_chosen_side_faults,
         a_fault_names_the_callers_line, mismatched_shapes, generic_code, on_a_stream,
-        updates_with_huge_angles,
+        updates_with_huge_angles, complex_numbers_scale_by_reals,
     );
     cases!(suite.gpu: arrays_of_two_targets);
 }
@@ -54,6 +54,16 @@ fn maths_matches_annotated_code(target: Target) -> Outcome {
     let x = DeviceArray::linspace(target, -4.0_f64, 4.0, 1001)?;
     let lazy = x.sin().mul_add(x.exp(), x.erf()).atan2(x.abs().ln_1p()) + x.powi(3).floor().cbrt();
     assert!(lazy.eval()?.to_host()? == medley::map(&x)?.to_host()?);
+    Ok(())
+}
+
+fn complex_numbers_scale_by_reals(target: Target) -> Outcome {
+    let z = DeviceArray::from_host(target, &[Complex::new(1.0_f32, -3.0), Complex::I])?;
+    let scaled = z.scale(3.0).unscale(&[2.0, 4.0]).eval()?;
+    assert_eq!(scaled.to_host()?, array![Complex::new(1.5, -4.5), Complex::new(0.0, 0.75)]);
+    // A product of two complex numbers would have NaN for its imaginary part.
+    let infinite = DeviceArray::full(target, 1, Complex::new(f64::INFINITY, 1.0))?;
+    assert_eq!(infinite.scale(2.0).eval()?.to_host()?, array![Complex::new(f64::INFINITY, 2.0)]);
     Ok(())
 }
 

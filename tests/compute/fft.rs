@@ -22,7 +22,8 @@ pub fn register(suite: &mut Suite) {
 
 fn values_from_numpy(target: Target) -> Outcome {
     let (a, z) = (sines(), Complex::new);
-    let spectrum = fft::rfft(&DeviceArray::from_host(target, a.slice(s![..5, ..]))?, &[0, 1])?;
+    let spectrum =
+        fft::rfft(&DeviceArray::from_host(target, a.slice(s![..5, ..]))?, &[Axis(0), Axis(1)])?;
     let row = array![
         z(4.5771198398752535, 4.6014246916723005),
         z(0.01866735432597788, -0.02309248197557734),
@@ -41,13 +42,13 @@ fn values_from_numpy(target: Target) -> Outcome {
         0.06469144505016507,
         0.21817421295556252
     ];
-    assert_close(&fft::irfft(&any, &[0, 1], 6)?.row(1), &widen(&row), 20.0);
+    assert_close(&fft::irfft(&any, &[Axis(0), Axis(1)], 6)?.row(1), &widen(&row), 20.0);
     let column = array![
         z(-0.5267463681320745, -0.22146633085055512),
         z(0.29912290757796856, 0.04316656795070173),
         z(-0.5291790347538221, -0.10960355376521191)
     ];
-    assert_close(&fft::ifft(&any, &[0])?.column(1), &column.into_dyn(), 20.0);
+    assert_close(&fft::ifft(&any, &[Axis(0)])?.column(1), &column.into_dyn(), 20.0);
     Ok(())
 }
 
@@ -86,18 +87,19 @@ fn complex_in_any_layout(target: Target) -> Outcome {
         Complex<T>: Number,
     {
         let ((shape, axes), inverse) = (shape_and_axes(random), random.one_in(2));
+        let along = Vec::from_iter(axes.iter().copied().map(Axis));
         let [(lx, x), (ly, y)] = [(); 2].map(|()| operand::<Complex<T>>(random, &shape));
         let results = plain(widen(&lx.host(&x)), &axes, inverse);
         let (mut dx, mut dy) =
             (DeviceArray::from_host(target, &x)?, DeviceArray::from_host(target, &y)?);
         let fresh = if inverse {
-            fft::ifft_into(lx.device(&dx), &axes, ly.device_mut(&mut dy))?;
-            fft::ifft_inplace(lx.device_mut(&mut dx), &axes)?;
-            fft::ifft(lx.host(&x), &axes)?
+            fft::ifft_into(lx.device(&dx), &along, ly.device_mut(&mut dy))?;
+            fft::ifft_inplace(lx.device_mut(&mut dx), &along)?;
+            fft::ifft(lx.host(&x), &along)?
         } else {
-            fft::fft_into(lx.device(&dx), &axes, ly.device_mut(&mut dy))?;
-            fft::fft_inplace(lx.device_mut(&mut dx), &axes)?;
-            fft::fft(lx.host(&x), &axes)?
+            fft::fft_into(lx.device(&dx), &along, ly.device_mut(&mut dy))?;
+            fft::fft_inplace(lx.device_mut(&mut dx), &along)?;
+            fft::fft(lx.host(&x), &along)?
         };
         assert_close(&fresh, &results, 30.0);
         for (layout, before, after) in [(lx, x, dx), (ly, y, dy)] {
@@ -118,6 +120,7 @@ fn real_in_any_layout(target: Target) -> Outcome {
         Complex<T>: Number,
     {
         let (shape, axes) = shape_and_axes(random);
+        let along = Vec::from_iter(axes.iter().copied().map(Axis));
         let (&last, leading) = axes.split_last().expect("an axis");
         let (len, mut halved) = (shape[last], shape.clone());
         halved[last] = len / 2 + 1;
@@ -134,15 +137,15 @@ fn real_in_any_layout(target: Target) -> Outcome {
             if is_mirrored { half[at].conj() } else { half[at] }
         });
         let signal = plain(whole, &[last], true).mapv(|it| Exact::from(it.re));
-        assert_close(&fft::irfft(lz.device(&dz), &axes, len)?.to_host()?, &signal, 30.0);
+        assert_close(&fft::irfft(lz.device(&dz), &along, len)?.to_host()?, &signal, 30.0);
         assert!(dz.to_host()? == z);
 
         let mut spectrum = plain(widen(&lx.host(&x)), &axes, false);
         spectrum.slice_axis_inplace(Axis(last), Slice::from(..halved[last]));
-        assert_close(&fft::rfft(lx.host(&x), &axes)?, &spectrum, 30.0);
-        fft::rfft_into(lx.device(&dx), &axes, lz.device_mut(&mut dz))?;
+        assert_close(&fft::rfft(lx.host(&x), &along)?, &spectrum, 30.0);
+        fft::rfft_into(lx.device(&dx), &along, lz.device_mut(&mut dz))?;
         assert!(dx.to_host()? == x);
-        fft::irfft_into(lz.device(&dz), &axes, lx.device_mut(&mut dx))?;
+        fft::irfft_into(lz.device(&dz), &along, lx.device_mut(&mut dx))?;
         assert_close(&dx.to_host()?, &widen(&x), 30.0);
         Ok(())
     }
@@ -159,16 +162,20 @@ fn long_and_prime_lengths(target: Target) -> Outcome {
         let wave = Array2::from_shape_fn((rows, columns), |(i, j)| (TAU * turns(i, j)).cos());
         let mut expected = Array2::zeros((rows, columns / 2 + 1));
         expected[[2 % rows, 5]] = wave.len() as f64 / 2.0;
-        let spectrum = fft::rfft(&DeviceArray::from_host(target, &wave)?, &[0, 1])?;
+        let spectrum = fft::rfft(&DeviceArray::from_host(target, &wave)?, &[Axis(0), Axis(1)])?;
         assert_close(&spectrum.to_host()?, &widen(&expected), 30.0);
-        assert_close(&fft::irfft(&spectrum, &[0, 1], columns)?.to_host()?, &widen(&wave), 100.0);
+        assert_close(
+            &fft::irfft(&spectrum, &[Axis(0), Axis(1)], columns)?.to_host()?,
+            &widen(&wave),
+            100.0,
+        );
     }
     Ok(())
 }
 
 fn more_plans_than_are_kept(target: Target) -> Outcome {
     let ones = DeviceArray::full(target, 40, Complex::<f32>::ONE)?;
-    let spectra = (1..=40).chain(1..3).map(|len| fft::fft(ones.slice(s![..len]), &[0]));
+    let spectra = (1..=40).chain(1..3).map(|len| fft::fft(ones.slice(s![..len]), &[Axis(0)]));
     for spectrum in spectra.collect::<Result<Vec<_>, _>>()? {
         let mut expected = Array1::zeros(spectrum.len());
         expected[0] = spectrum.len() as f64;
@@ -183,8 +190,8 @@ fn one_plan_on_two_streams(target: Target) -> Outcome {
         [(); 2].map(|()| Array1::from_shape_simple_fn(20_011, || Exact::random(&mut random)));
     let mut arrays = [streams[0].to_device(&signals[0])?, streams[1].to_device(&signals[1])?];
     for (stream, array) in streams.iter().zip(&mut arrays) {
-        stream.fft_inplace(&mut *array, &[0])?;
-        stream.ifft_inplace(array, &[0])?;
+        stream.fft_inplace(&mut *array, &[Axis(0)])?;
+        stream.ifft_inplace(array, &[Axis(0)])?;
     }
     for (array, signal) in arrays.iter().zip(signals) {
         assert_close(&array.to_host()?, &signal.into_dyn(), 100.0);
@@ -194,15 +201,15 @@ fn one_plan_on_two_streams(target: Target) -> Outcome {
 
 fn unusable_arguments(target: Target) -> Outcome {
     let z = DeviceArray::<Complex<f32>, _>::zeros(target, (2, 3, 0, 4))?;
-    assert_eq!(fft::irfft(&z, &[0, 3], 7)?.dim(), (2, 3, 0, 7));
-    assert_mentions(fft::fft(&z, &[4]).unwrap_err(), &["fft", "no axis 4"]);
-    assert_mentions(fft::ifft(&z, &[2]).unwrap_err(), &["ifft", "axis 2", "no points"]);
-    for axes in [&[][..], &[1, 1], &[0, 1, 2, 3]] {
+    assert_eq!(fft::irfft(&z, &[Axis(0), Axis(3)], 7)?.dim(), (2, 3, 0, 7));
+    assert_mentions(fft::fft(&z, &[Axis(4)]).unwrap_err(), &["fft", "no axis 4"]);
+    assert_mentions(fft::ifft(&z, &[Axis(2)]).unwrap_err(), &["ifft", "axis 2", "no points"]);
+    for axes in [&[][..], &[Axis(1); 2], &[0, 1, 2, 3].map(Axis)] {
         assert_mentions(fft::fft(&z, axes).unwrap_err(), &["one to three different axes"]);
     }
-    assert_mentions(fft::irfft(&z, &[3], 8).unwrap_err(), &["8 real points have 5", "has 4"]);
-    assert_mentions(fft::irfft(&[Complex::<f32>::ONE], &[0], 0).unwrap_err(), &["no points"]);
-    let short = fft::rfft_into(&[0.0_f32; 4], &[0], &mut [Complex::ZERO; 2]);
+    assert_mentions(fft::irfft(&z, &[Axis(3)], 8).unwrap_err(), &["8 real points have 5", "has 4"]);
+    assert_mentions(fft::irfft(&[Complex::<f32>::ONE], &[Axis(0)], 0).unwrap_err(), &["no points"]);
+    let short = fft::rfft_into(&[0.0_f32; 4], &[Axis(0)], &mut [Complex::ZERO; 2]);
     assert_mentions(short.unwrap_err(), &["rfft_into", "[2]", "[3]"]);
     Ok(())
 }

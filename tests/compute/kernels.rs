@@ -33,7 +33,11 @@ fn reductions_compile(nvrtc: &Nvrtc) -> Outcome {
 
 fn expressions_compile(nvrtc: &Nvrtc) -> Outcome {
     let (x, n, z) = (lazy(&[0.0_f32]), lazy(&[0_u64]), lazy(&[Complex::<f32>::ONE]));
-    let real = select(x.gt(0.0) & gcd::lazy(n, 6).ne(n / 2), x.erf().maximum(x), (z * z).norm());
+    let real = select(
+        x.gt(0.0) & gcd::lazy(n, 6).ne(n / 2),
+        x.erf().maximum(x),
+        (z.scale(x) * z.unscale(2.0)).norm(),
+    );
     let mut sources = expression_kernels(&(real.cast::<half::f16>().cast::<f64>().powi(2)))?;
     sources.truncate(2);
     compile_all(nvrtc, sources)

@@ -90,6 +90,43 @@ impl<T: DeviceType, S: Storage<Elem = T>, D: Dimension> DeviceArrayBase<S, D> {
     }
 }
 
+/// Gives complex expressions and device arrays a method whose argument is real.
+///
+/// As operators, these would overlap with the ones for two sides of one type.
+macro_rules! by_reals {
+    ($($Op:ident $name:ident $doc:literal;)*) => {$(
+        #[doc = concat!("The method `", stringify!($name), "`.")]
+        pub struct $Op;
+
+        impl<T: Float, N: Tree<Complex<T>>> Expr<Complex<T>, N> {
+            by_reals!(@method Self, $Op $name $doc);
+        }
+
+        impl<'a, T: Float, S: Storage<Elem = Complex<T>>, D: Dimension> DeviceArrayBase<S, D> {
+            by_reals!(@method &'a Self, $Op $name $doc);
+        }
+    )*};
+    (@method $this:ty, $Op:ident $name:ident $doc:literal) => {
+        #[doc = $doc]
+        #[allow(clippy::needless_arbitrary_self_type)]
+        pub fn $name<R: Term<T>>(self: $this, by: R) -> Applied<$Op, (Complex<T>, T), ($this, R)>
+        where
+            $Op: Operation<(Complex<T>, T)>,
+        {
+            apply((self, by))
+        }
+    };
+}
+
+by_reals! {
+    Scale scale "Each `Complex` times a real scalar, array or expression.";
+    Unscale unscale "Each `Complex` over a real scalar, array or expression.";
+}
+spelled!([] Scale, |z: Complex<f32>, by: f32| -> Complex<f32> { z * by } "{z} * {by}");
+spelled!([] Scale, |z: Complex<f64>, by: f64| -> Complex<f64> { z * by } "{z} * {by}");
+spelled!([] Unscale, |z: Complex<f32>, by: f32| -> Complex<f32> { z / by } "{z} / {by}");
+spelled!([] Unscale, |z: Complex<f64>, by: f64| -> Complex<f64> { z / by } "{z} / {by}");
+
 /// Each line is a method of the same name on the listed kinds of element, with its result's type.
 macro_rules! maths {
     ($($Op:ident $name:ident $twin:ident $args:tt: $($kind:ident -> $out:ty),*;)*) => {$(

@@ -33,7 +33,7 @@ pub(crate) use for_arities;
 mod assign;
 mod constructors;
 pub(crate) mod formula;
-mod methods;
+pub(crate) mod methods;
 pub(crate) mod numbers;
 pub(crate) mod operation;
 mod operators;

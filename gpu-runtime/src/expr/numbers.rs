@@ -7,6 +7,10 @@ use crate::lang::Callee;
 use crate::lang::twin::{Binary, Compare, FloatMaths, FloatMethods, Unary, op};
 
 /// An element with `+`, `-`, `*` and `/`: an integer, a float or a `Complex`.
+#[diagnostic::on_unimplemented(
+    message = "elements of type `{Self}` are not numbers",
+    note = "convert them first: `.cast::<usize>().sum()` counts the `true` elements"
+)]
 pub trait Number:
     Default
     + Cast<<Self as Number>::Mean>
@@ -34,6 +38,13 @@ pub trait Ordered:
 }
 
 /// `f32` or `f64`.
+///
+/// Generic code may rely on [`Number`], [`Ordered`] and [`ndarray::NdFloat`]. The other supertraits
+/// cannot be named, and may change.
+#[diagnostic::on_unimplemented(
+    message = "elements of type `{Self}` are not `f32` or `f64`",
+    note = "convert them with `.cast::<f64>()`"
+)]
 pub trait Float:
     Fractional<Real = Self>
     + Number<Mean = Self>

@@ -18,14 +18,16 @@ pub(crate) type Leaves<'a> = SmallVec<[Raw<'a>; 8]>;
 /// An [`Operand`](crate::Operand) or an [`Expr`] with elements of type `T`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an operand or an expression with elements of type `{T}`",
-    note = "pass a scalar, a range, a slice, a view, a reference to an array or an expression of `{T}`"
+    note = "pass a scalar, a range, a slice, a view, a reference to an array or an expression of `{T}`",
+    note = "convert elements with `.cast::<T>()`, and multiply a `Complex` by a real with `.scale(..)`"
 )]
 pub trait Term<T>: Tree<T> {}
 
 /// Seals [`Term`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an argument with elements of type `{T}`",
-    note = "pass a scalar, an integer range, a slice, a view or a reference to an array of `{T}`"
+    note = "pass a scalar, an integer range, a slice, a view or a reference to an array of `{T}`",
+    note = "an expression becomes an array with `.eval()?`"
 )]
 pub trait Tree<T> {
     /// Decides the type of the results.

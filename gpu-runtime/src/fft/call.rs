@@ -2,6 +2,7 @@
 
 use std::panic::Location;
 
+use ndarray::Axis;
 use num_complex::Complex;
 
 use super::Real;
@@ -24,10 +25,10 @@ pub(super) unsafe fn fresh<T: Real, In, Out, X: Operand<In>>(
     request: Request,
     kind: Kind,
     x: X,
-    axes: &[usize],
+    axes: &[Axis],
     len: Option<usize>,
 ) -> Result<<X::Form as Form>::Array<Out>, Error> {
-    let x = x.raw();
+    let (x, axes) = (x.raw(), &indices(axes));
     let shape = shape_of(request, kind, x.shape(), axes, len)?;
     let backend = pick(request, &[("x", &x)], &shape)?;
     // SAFETY: the result has the rank of `x` and the transform's shape, and is overwritten.
@@ -43,10 +44,10 @@ pub(super) unsafe fn into<T: Real, In, Out>(
     request: Request,
     kind: Kind,
     x: impl Operand<In>,
-    axes: &[usize],
+    axes: &[Axis],
     mut output: impl Output<Out>,
 ) -> Result<(), Error> {
-    let (x, output) = (x.raw(), output.raw_mut());
+    let (x, output, axes) = (x.raw(), output.raw_mut(), &indices(axes));
     let len = axes.last().and_then(|&axis| output.shape().get(axis).copied());
     let needed = shape_of(request, kind, x.shape(), axes, len)?;
     if needed[..] != *output.shape() {
@@ -62,12 +63,17 @@ pub(super) fn in_place<T: Real>(
     request: Request,
     inverse: bool,
     mut x: impl Output<Complex<T>>,
-    axes: &[usize],
+    axes: &[Axis],
 ) -> Result<(), Error> {
+    let axes = &indices(axes);
     let (kind, x) = (if inverse { Kind::Inverse } else { Kind::Forward }, x.raw_mut());
     let backend = pick(request, &[("x", &x)], &shape_of(request, kind, x.shape(), axes, None)?)?;
     // SAFETY: these kinds keep the shape and the type, and the array is borrowed mutably.
     unsafe { run::<T>(backend, kind, axes, x, x) }
+}
+
+fn indices(axes: &[Axis]) -> Shape {
+    axes.iter().map(|axis| axis.index()).collect()
 }
 
 /// The shape of the results. `len` is what a real result should have along the last of `axes`.

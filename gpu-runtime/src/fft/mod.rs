@@ -9,9 +9,9 @@
 //! use gpu_runtime::{fft, ndarray::array, prelude::*};
 //!
 //! let signal = DeviceArray::from_host(Target::Cpu, &[1.0, 2.0, 3.0, 4.0])?;
-//! let spectrum = fft::rfft(&signal, &[0])?;
+//! let spectrum = fft::rfft(&signal, &[Axis(0)])?;
 //! assert_eq!(spectrum.re().eval()?.to_host()?, array![10.0, -2.0, -2.0]);
-//! assert_eq!(fft::irfft(&spectrum, &[0], 4)?.to_host()?, signal.to_host()?);
+//! assert_eq!(fft::irfft(&spectrum, &[Axis(0)], 4)?.to_host()?, signal.to_host()?);
 //! # Ok::<(), gpu_runtime::Error>(())
 //! ```
 
@@ -21,6 +21,7 @@ pub(crate) mod job;
 pub(crate) mod real;
 pub(crate) mod recent;
 
+use ndarray::Axis;
 use num_complex::Complex;
 
 pub use real::Real;
@@ -30,9 +31,20 @@ use crate::routine::with_streams;
 use crate::{Error, Operand, Output};
 use job::Kind;
 
+/// Any [`Operand`] whose elements are `Complex<T>`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an array of `Complex` elements",
+    note = "`rfft` transforms real elements, and `.cast::<Complex<_>>()` converts them",
+    note = "an expression becomes an array with `.eval()?`"
+)]
+pub trait ComplexOperand<T>: Operand<Complex<T>> {}
+
+#[diagnostic::do_not_recommend]
+impl<T, X: Operand<Complex<T>>> ComplexOperand<T> for X {}
+
 with_streams! { fft, request:
     /// The transform of complex numbers, in a new array.
-    pub fn fft[T: Real, X: Operand<Complex<T>>](x: X, axes: &[usize])
+    pub fn fft[T: Real, X: ComplexOperand<T>](x: X, axes: &[Axis])
         -> Result<<X::Form as Form>::Array<Complex<T>>, Error>
     {
         // SAFETY: the kind turns the one type into the other.
@@ -40,7 +52,7 @@ with_streams! { fft, request:
     }
 
     /// The inverse of [`fft()`], in a new array.
-    pub fn ifft[T: Real, X: Operand<Complex<T>>](x: X, axes: &[usize])
+    pub fn ifft[T: Real, X: ComplexOperand<T>](x: X, axes: &[Axis])
         -> Result<<X::Form as Form>::Array<Complex<T>>, Error>
     {
         // SAFETY: as above.
@@ -49,7 +61,7 @@ with_streams! { fft, request:
 
     /// The transform of real numbers, in a new array. Of the `n` frequencies along the last of
     /// `axes` it has the first `n / 2 + 1`; the others are their conjugates.
-    pub fn rfft[T: Real, X: Operand<T>](x: X, axes: &[usize])
+    pub fn rfft[T: Real, X: Operand<T>](x: X, axes: &[Axis])
         -> Result<<X::Form as Form>::Array<Complex<T>>, Error>
     {
         // SAFETY: as above.
@@ -57,7 +69,7 @@ with_streams! { fft, request:
     }
 
     /// The inverse of [`rfft`], in a new array whose length along the last of `axes` is `len`.
-    pub fn irfft[T: Real, X: Operand<Complex<T>>](x: X, axes: &[usize], len: usize)
+    pub fn irfft[T: Real, X: ComplexOperand<T>](x: X, axes: &[Axis], len: usize)
         -> Result<<X::Form as Form>::Array<T>, Error>
     {
         // SAFETY: as above.
@@ -66,7 +78,7 @@ with_streams! { fft, request:
 
     /// Like [`fft()`], into an existing array.
     pub fn fft_into[T: Real](
-        x: impl Operand<Complex<T>>, axes: &[usize], output: impl Output<Complex<T>>,
+        x: impl ComplexOperand<T>, axes: &[Axis], output: impl Output<Complex<T>>,
     ) -> Result<(), Error> {
         // SAFETY: as above.
         unsafe { call::into::<T, _, _>(request, Kind::Forward, x, axes, output) }
@@ -74,7 +86,7 @@ with_streams! { fft, request:
 
     /// Like [`ifft`], into an existing array.
     pub fn ifft_into[T: Real](
-        x: impl Operand<Complex<T>>, axes: &[usize], output: impl Output<Complex<T>>,
+        x: impl ComplexOperand<T>, axes: &[Axis], output: impl Output<Complex<T>>,
     ) -> Result<(), Error> {
         // SAFETY: as above.
         unsafe { call::into::<T, _, _>(request, Kind::Inverse, x, axes, output) }
@@ -82,7 +94,7 @@ with_streams! { fft, request:
 
     /// Like [`rfft`], into an existing array.
     pub fn rfft_into[T: Real](
-        x: impl Operand<T>, axes: &[usize], output: impl Output<Complex<T>>,
+        x: impl Operand<T>, axes: &[Axis], output: impl Output<Complex<T>>,
     ) -> Result<(), Error> {
         // SAFETY: as above.
         unsafe { call::into::<T, _, _>(request, Kind::FromReal, x, axes, output) }
@@ -90,19 +102,19 @@ with_streams! { fft, request:
 
     /// Like [`irfft`], into an existing array, which gives the length.
     pub fn irfft_into[T: Real](
-        x: impl Operand<Complex<T>>, axes: &[usize], output: impl Output<T>,
+        x: impl ComplexOperand<T>, axes: &[Axis], output: impl Output<T>,
     ) -> Result<(), Error> {
         // SAFETY: as above.
         unsafe { call::into::<T, _, _>(request, Kind::ToReal, x, axes, output) }
     }
 
     /// Like [`fft()`], but the results replace the elements.
-    pub fn fft_inplace[T: Real](x: impl Output<Complex<T>>, axes: &[usize]) -> Result<(), Error> {
+    pub fn fft_inplace[T: Real](x: impl Output<Complex<T>>, axes: &[Axis]) -> Result<(), Error> {
         call::in_place(request, false, x, axes)
     }
 
     /// Like [`ifft`], but the results replace the elements.
-    pub fn ifft_inplace[T: Real](x: impl Output<Complex<T>>, axes: &[usize]) -> Result<(), Error> {
+    pub fn ifft_inplace[T: Real](x: impl Output<Complex<T>>, axes: &[Axis]) -> Result<(), Error> {
         call::in_place(request, true, x, axes)
     }
 }

@@ -11,6 +11,7 @@ use crate::Error;
 use crate::cpu::Threads;
 use crate::expr::Float;
 use crate::expr::formula::{Apply, Formula, Leaf};
+use crate::expr::methods::Scale;
 use crate::expr::operation::spelled;
 use crate::job::Body;
 use crate::reduce::source::{Sources, contiguous_kernel};
@@ -23,19 +24,17 @@ pub trait Real: Float + Routines {}
 #[allow(private_interfaces)]
 pub trait Routines {
     const TRANSFORM: unsafe fn(&Transform, Threads) -> Result<(), Error>;
-    /// The body of [`Scaled`].
+    /// The body of [`Scale`].
     const SCALED: fn(&'static Location<'static>) -> Result<Body, Error>;
     /// The body of [`Hermitian`].
     const HERMITIAN: fn(&'static Location<'static>) -> Result<Body, Error>;
 }
 
-struct Scaled;
-/// Also the mean of an element and the conjugate of its opposite.
+/// The mean of an element and the conjugate of its opposite, scaled.
 struct Hermitian;
 
 macro_rules! reals {
     ($($t:ty)*) => {$(
-        spelled!([] Scaled, |z: Complex<$t>, by: $t| -> Complex<$t> { z * by } "{z} * {by}");
         spelled!([] Hermitian, |z: Complex<$t>, opposite: Complex<$t>, by: $t| -> Complex<$t> {
             (z + opposite.conj()) * (by / 2.0)
         } "({z} + rs::conj({opposite})) * ({by} / 2)");
@@ -45,7 +44,7 @@ macro_rules! reals {
         impl Routines for $t {
             const TRANSFORM: unsafe fn(&Transform, Threads) -> Result<(), Error> = host::transform::<$t>;
             const SCALED: fn(&'static Location<'static>) -> Result<Body, Error> =
-                Apply::<Scaled, (Leaf<Complex<$t>>, Leaf<$t>)>::body;
+                Apply::<Scale, (Leaf<Complex<$t>>, Leaf<$t>)>::body;
             const HERMITIAN: fn(&'static Location<'static>) -> Result<Body, Error> =
                 Apply::<Hermitian, (Leaf<Complex<$t>>, Leaf<Complex<$t>>, Leaf<$t>)>::body;
         }

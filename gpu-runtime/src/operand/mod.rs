@@ -19,7 +19,8 @@ use form::{Device, Host, Scalar};
 /// any ndarray or device array or view, or a view by value.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an argument with elements of type `{T}`",
-    note = "pass a scalar, an integer range, a slice, a view or a reference to an array of `{T}`"
+    note = "pass a scalar, an integer range, a slice, a view or a reference to an array of `{T}`",
+    note = "an expression becomes an array with `.eval()?`"
 )]
 pub trait Operand<T>: Read<T> + Term<T> {}
 
@@ -36,7 +37,8 @@ pub trait Output<T>: Write<T> {}
 /// Seals [`Operand`].
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an argument with elements of type `{T}`",
-    note = "pass a scalar, an integer range, a slice, a view or a reference to an array of `{T}`"
+    note = "pass a scalar, an integer range, a slice, a view or a reference to an array of `{T}`",
+    note = "an expression becomes an array with `.eval()?`"
 )]
 pub trait Read<T>: Tree<T> {
     /// Describes initialised elements that nothing writes while the borrow lasts.
