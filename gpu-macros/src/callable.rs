@@ -10,7 +10,7 @@ use crate::cuda::names;
 use crate::errors::Errors;
 use crate::function::{Function, silence};
 use crate::in_thread::{self, InThread};
-use crate::lower::types;
+use crate::lower::{is_capitalised, types};
 use crate::threads::{Role, Threads};
 use crate::tokens::{self, KeepGroups};
 
@@ -297,9 +297,14 @@ impl Callable {
             return quote!(#(#errors)* #[allow(dead_code)] #item);
         }
         let first = errors.next();
+        // A capitalised name is used as a struct, and only a type that is itself an error may be one.
+        let silent = match is_capitalised(name) {
+            true => quote!(<[(); #first] as ::core::iter::IntoIterator>::Item),
+            false => quote!([(); #first]),
+        };
         quote! {
             #[allow(non_camel_case_types, dead_code)]
-            #vis type #name = [(); #first];
+            #vis type #name = #silent;
             #(#errors)*
             #[allow(dead_code)]
             #item

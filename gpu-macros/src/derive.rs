@@ -88,6 +88,8 @@ pub fn expand(item: TokenStream) -> syn::Result<TokenStream> {
             unsafe impl #generics #runtime::DeviceType for #name #arguments
             where for<'__any> Self: ::core::marker::Copy, #(#bounds),* {}
 
+            impl #generics __lang::twin::missing::UserType for #name #arguments #clause {}
+
             #items
         };
     })

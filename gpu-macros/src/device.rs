@@ -6,6 +6,7 @@ use syn::{Item, ItemFn};
 
 use crate::callable::Callable;
 use crate::errors::Errors;
+use crate::lower::check_callable;
 use crate::methods;
 use crate::options::{Attribute, Options};
 use crate::threads::Role;
@@ -16,6 +17,7 @@ pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     let expansion = match syn::parse2(item.clone()) {
         Ok(Item::Fn(function)) => {
             let mut callable = Callable::new(function, &options.lists, &mut errors);
+            check_callable(&callable.function.name, &mut errors);
             if options.sync.is_some() {
                 callable.take_role(Role::Sync, &mut errors);
             }
@@ -63,6 +65,7 @@ pub fn expand_local(function: ItemFn, errors: &mut Errors) -> (TokenStream, Toke
         return (quote!(#function), quote!(#function));
     }
     let (before, callable) = (errors.count(), Callable::new(function, &[], errors));
+    check_callable(&callable.function.name, errors);
     let plain = &callable.item;
     (quote!(#plain), if errors.count() > before { quote!() } else { helper(&callable) })
 }

@@ -188,8 +188,10 @@ impl Function {
             Some(_) => quote!(Kept),
             None => quote!(Copied),
         };
-        let silence = silence();
+        let (silence, missing) = (silence(), self.tree.as_ref().map(twin::missing_methods));
         quote! {
+            #missing
+
             #silence
             #inline
             fn __twin<#(#generics,)* __Pass: __lang::Pass>(

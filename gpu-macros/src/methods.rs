@@ -15,7 +15,8 @@ use syn::{
 use crate::cuda::names;
 use crate::errors::Errors;
 use crate::function::{Function, silence};
-use crate::lower::types::ungrouped;
+use crate::lower::check_callable;
+use crate::lower::types::{is_primitive, ungrouped};
 use crate::tokens::{self, KeepGroups, continues_path, substitute};
 use crate::twin;
 
@@ -167,6 +168,9 @@ fn free_function(
 }
 
 fn method(block: &ItemImpl, method: &ImplItemFn, errors: &mut Errors) -> Option<TokenStream> {
+    if method.sig.receiver().is_none() {
+        check_callable(&method.sig.ident, errors);
+    }
     let (signature, body, borrows) = errors.keep(free_function(block, method))?;
     let mut function = Function::new(&method.attrs, &signature, &body, None, errors);
     function.borrows = borrows;
@@ -182,6 +186,15 @@ fn method(block: &ItemImpl, method: &ImplItemFn, errors: &mut Errors) -> Option<
     let key = key.unwrap_or(quote!(()));
     let callee = quote!(__lang::Annotated<__Method, #key>);
     let operator = operator(block, &function, &callee, errors);
+    // The entry point would be an inherent method, which only the type's own crate can add.
+    let built_in = is_primitive(ty) || !matches!(ungrouped(ty), Type::Path(_) | Type::Macro(_));
+    if built_in && operator.is_none() {
+        errors.refuse(
+            name,
+            "on a built-in type only operators can be annotated; write a free `#[device]` function, or a method of your own type",
+        );
+        return None;
+    }
     // Where a trait's method is hidden by an inherent one, the plain call would reach that instead.
     let path = trait_path(block).filter(|_| operator.is_none() && function.consts().is_empty());
     let path = path.filter(|path| path.segments.iter().all(|segment| segment.arguments.is_none()));

@@ -11,6 +11,30 @@ use crate::compare::{Edges, edges, subjects};
 
 type Real = f64;
 
+#[derive(DeviceType)]
+struct Tally(u32);
+
+#[device]
+impl Default for Tally {
+    fn default() -> Self {
+        Self(7)
+    }
+}
+
+#[device]
+impl Clone for Tally {
+    fn clone(&self) -> Self {
+        Self(self.0 + 1)
+    }
+}
+
+#[device]
+impl From<u8> for Tally {
+    fn from(k: u8) -> Self {
+        Self(2 * u32::from(k))
+    }
+}
+
 /// Rust reorders these fields.
 #[derive(Clone, Copy, Debug, DeviceType)]
 struct Particle {
@@ -233,6 +257,27 @@ subjects! {
         let total = window.spread::<2>().total();
         let widened: Real = convert::<_, _, 1>(x);
         (total, horner(&[1.0, 2.0, 3.0], x) + horner::<1>(&[ease(x)], x), ease(widened - 1.0), convert::<u8, i64, 2>(7))
+    }
+
+    fn borrowed_constants_live_for_ever(k: u8) -> (f64, f32, f64) {
+        const HALF: f64 = 0.5;
+        fn weights(k: u8) -> &'static [f64] {
+            match k % 4 { 0 => &[1.0 / 6.0, -(2.0 / 3.0)], 1 => &[HALF, std::f64::consts::PI], 2 => &[0.1 + 0.2; 3], _ => &const { [HALF / 3.0] } }
+        }
+        fn third() -> &'static f32 { &(1.0 / 3.0) }
+        fn pair() -> &'static (f64, bool) { &(7.0 % 4.0, true) }
+        let local = f64::from(k);
+        let near = &[local, 1.0 / 3.0];
+        (weights(k).iter().sum(), *third(), pair().0 + near[0] * near[1])
+    }
+
+    fn default_through_its_trait(k: u8) -> (f64, u8, Complex<f32>) {
+        let zero: f64 = Default::default();
+        (zero + f64::from(k), k.max(std::default::Default::default()), Default::default())
+    }
+
+    fn written_out_std_traits(k: u8) -> (u32, u32) {
+        (Tally::default().clone().0, (&Tally::from(k)).clone().0)
     }
 
     fn trait_methods(seed: u32) -> [u32; 16] {

@@ -7,10 +7,21 @@ use syn::{Ident, Member, Pat, ReturnType};
 use super::expr::{bare, first_span, is_option};
 use super::types::{self, NO_ASYNC, NO_HEAP, NO_TEXT};
 use super::{Lowerer, at};
+use crate::errors::Errors;
 use crate::tree::{Callee, Expr, Kind, Note};
 
 pub fn is_capitalised(name: &Ident) -> bool {
     name.to_string().trim_start_matches('_').starts_with(char::is_uppercase)
+}
+
+/// A call of a capitalised name is taken for a tuple struct, so such a function could not be called.
+pub fn check_callable(name: &Ident, errors: &mut Errors) {
+    if is_capitalised(name) {
+        let message = format!(
+            "annotated code takes `{name}(..)` for a tuple struct; start this function's name with a small letter"
+        );
+        errors.refuse(name, message);
+    }
 }
 
 /// How many arguments the closure has that these methods take last.
@@ -27,8 +38,11 @@ fn closure_arity(method: &str) -> Option<usize> {
 }
 
 /// The twin of one of std's free functions, which has the same generic parameters.
-fn std_function(names: &[String], generics: &syn::PathArguments) -> Option<Callee> {
+fn std_function(names: &[String], last: &syn::PathSegment) -> Option<Callee> {
     let names: Vec<_> = names.iter().map(String::as_str).collect();
+    if let ["Default", "default"] | ["std" | "core", "default", "Default", "default"] = names[..] {
+        return Some(Callee::Std { name: "default_", twin: last.to_token_stream() });
+    }
     let ["std" | "core", module, function] = names[..] else { return None };
     let (name, twin) = match (module, function) {
         ("cmp", "min") => ("min", quote!(min)),
@@ -38,6 +52,7 @@ fn std_function(names: &[String], generics: &syn::PathArguments) -> Option<Calle
         ("array", "from_fn") => ("from_fn", quote!(from_fn)),
         _ => return None,
     };
+    let generics = &last.arguments;
     Some(Callee::Std { name, twin: quote!(#twin #generics) })
 }
 
@@ -74,6 +89,12 @@ impl Lowerer<'_> {
                 Some(NO_HEAP)
             }
             (Some("String"), ..) => Some(NO_TEXT),
+            (
+                Some("From" | "Into" | "Clone" | "Ord" | "PartialOrd" | "PartialEq" | "Iterator"),
+                ..,
+            ) if path.qself.is_none() => Some(
+                "annotated code cannot call a function through its trait; name the type, as in `f64::from(x)`, or call it as a method",
+            ),
             (None, "prange", 1) if matches!(bare(&call.args[0]), syn::Expr::Range(_)) => Some(
                 "`prange` works only in the body of a `#[guvectorize]` function; use a plain range here",
             ),
@@ -94,7 +115,7 @@ impl Lowerer<'_> {
         }
 
         let last = &path.path.segments[names.len() - 1];
-        let standard = std_function(&names, &last.arguments);
+        let standard = std_function(&names, last).filter(|_| path.qself.is_none());
         let args = self.arguments(&call.args, standard.as_ref().and_then(|_| closure_arity(name)));
         if is_option(&path.path, "Some")
             && args.len() == 1
@@ -151,6 +172,10 @@ impl Lowerer<'_> {
         });
         match (name.to_string().as_str(), text) {
             ("collect" | "to_vec", _) if call.args.is_empty() => self.refuse(name, NO_HEAP),
+            ("cmp" | "partial_cmp" | "total_cmp", _) if call.args.len() == 1 => self.refuse(
+                name,
+                "`Ordering` is not supported in annotated code; compare with `<`, `==` and `>`",
+            ),
             ("to_string", _) => self.refuse(name, NO_TEXT),
             ("expect", Some(text)) => {
                 let (generics, call) = (TokenStream::new(), self.call(span));

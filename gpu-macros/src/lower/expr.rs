@@ -2,6 +2,7 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
+use syn::punctuated::Punctuated;
 use syn::{BinOp, Lit, UnOp};
 
 use super::types::{self, LONG_TUPLE, NO_ASYNC, NO_POINTERS, NO_TEXT, NO_WIDE};
@@ -44,6 +45,24 @@ fn is_literal(expr: &syn::Expr) -> bool {
     match bare(expr) {
         syn::Expr::Array(array) => !array.elems.is_empty() && array.elems.iter().all(is_literal),
         other => number(other).is_some_and(|(literal, _)| !literal.suffix().ends_with("128")),
+    }
+}
+
+/// Arithmetic on float literals alone, at most `depth` deep.
+fn is_float_arithmetic(expr: &syn::Expr, depth: usize) -> bool {
+    let is_float = |operand| depth > 0 && is_float_arithmetic(operand, depth - 1);
+    match bare(expr) {
+        syn::Expr::Unary(unary) => matches!(unary.op, UnOp::Neg(_)) && is_float(&unary.expr),
+        syn::Expr::Binary(binary) => {
+            matches!(operator(binary.op), Some((_, false)))
+                && is_float(&binary.left)
+                && is_float(&binary.right)
+        }
+        other => match number(other) {
+            Some((Lit::Float(float), _)) => float.suffix() != "f128",
+            Some((literal, _)) => ["f32", "f64"].contains(&literal.suffix()),
+            None => false,
+        },
     }
 }
 
@@ -229,9 +248,35 @@ impl Lowerer<'_> {
         }
     }
 
+    /// Whether rustc makes a borrow of it live for ever, and computing it cannot fault.
+    fn is_promoted(&mut self, expr: &syn::Expr) -> bool {
+        let mut all = |items: &Punctuated<_, _>| {
+            !items.is_empty() && items.iter().all(|item| self.is_promoted(item))
+        };
+        match bare(expr) {
+            other if !attributes(other).is_empty() => false,
+            syn::Expr::Array(array) => all(&array.elems),
+            syn::Expr::Tuple(tuple) => tuple.elems.len() <= 8 && all(&tuple.elems),
+            syn::Expr::Repeat(repeat) => self.is_promoted(&repeat.expr),
+            syn::Expr::Lit(syn::ExprLit { lit: Lit::Bool(_), .. }) => true,
+            syn::Expr::Path(path) => {
+                !is_option(&path.path, "None")
+                    && path.path.get_ident().is_none_or(|name| self.resolve(name).is_none())
+            }
+            other => is_literal(other) || is_float_arithmetic(other, MAX_DEPTH),
+        }
+    }
+
     pub(super) fn reference(&mut self, target: &syn::Expr, mutable: bool) -> Kind {
-        let mut place =
-            if mutable { self.written(target, Change::InPart) } else { self.borrowed(target) };
+        let is_constant = is_literal(target) || matches!(bare(target), syn::Expr::Path(_));
+        let mut place = if mutable {
+            self.written(target, Change::InPart)
+        } else if !is_constant && self.is_promoted(target) {
+            let span = first_span(target);
+            at(span, self.constant(quote_spanned!(span=> (#target)), "table"))
+        } else {
+            self.borrowed(target)
+        };
         self.extend(&mut place);
         Kind::Ref { place: place.into(), mutable }
     }

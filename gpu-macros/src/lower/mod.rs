@@ -9,6 +9,8 @@ mod scope;
 mod statement;
 pub mod types;
 
+pub use call::{check_callable, is_capitalised};
+
 use std::fmt::Display;
 
 use proc_macro2::{Span, TokenStream};

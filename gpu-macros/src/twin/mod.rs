@@ -5,6 +5,7 @@
 
 mod control;
 mod expr;
+mod missing;
 mod parts;
 mod pattern;
 mod pausing;
@@ -13,15 +14,14 @@ mod slots;
 mod spread;
 pub mod threaded;
 
+pub use missing::missing_methods;
 pub use pausing::may_pause;
-
-use std::collections::BTreeSet;
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 
 use crate::threads::Role;
-use crate::tree::{Call, Callee, Function, Hole, Kind, Lambda, LocalId, Note, Site};
+use crate::tree::{Call, Function, Hole, Lambda, LocalId, Note, Site};
 
 struct Emitter<'a> {
     function: &'a Function,
@@ -105,7 +105,7 @@ pub fn body(function: &Function, checks: &TokenStream, describe: &TokenStream) -
     let sites =
         function.sites.iter().map(|(file, line)| quote!(__lang::Site::new(#file, #line, #checks)));
     let (notes, confirmations) = (notes(&mut function.notes.iter()), &function.checks);
-    let (missing, lane) = (missing_methods(function), hidden("lane", Span::call_site()));
+    let lane = hidden("lane", Span::call_site());
     quote! {
         use ::core::result::Result::{Err as __Err, Ok as __Ok};
         use __lang::twin::{self as __twin, methods::*};
@@ -113,7 +113,6 @@ pub fn body(function: &Function, checks: &TokenStream, describe: &TokenStream) -
         const __SITES: &[__lang::Site] = &[#(#names),*];
         #confirmations
         #slots
-        #missing
         if __Pass::RUN {
             let (#(#params,)*) = __args.unwrap();
             let #lane = __lang::Pass::lane(&__pass);
@@ -125,26 +124,6 @@ pub fn body(function: &Function, checks: &TokenStream, describe: &TokenStream) -
             #describe
             __Err(__pass.end())
         }
-    }
-}
-
-/// Declares each method that is called for no type at all, so that rustc words a missing one our way.
-fn missing_methods(function: &Function) -> TokenStream {
-    let mut names = BTreeSet::new();
-    function.lambda.body.walk(&mut |expr| match &expr.kind {
-        Kind::Method { name: plain, .. }
-        | Kind::Call { callee: Callee::Associated { name: plain, .. }, .. } => {
-            names.insert(name(plain).to_string());
-        }
-        _ => {}
-    });
-    if names.is_empty() {
-        return quote!();
-    }
-    let names = names.iter().map(|name| format_ident!("{name}"));
-    quote! {
-        trait UnknownMethod { #(fn #names(&self) {})* }
-        impl<T: ?Sized + __lang::twin::HasThisMethod> UnknownMethod for T {}
     }
 }
 

@@ -12,7 +12,7 @@ use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote, quote_spanned};
 use syn::{Path, PathArguments, Type};
 
-use super::{Emitter, hidden, missing_methods, site, site_name, slot};
+use super::{Emitter, hidden, site, site_name, slot};
 use crate::threads::Role;
 use crate::tree::{Call, Callee, Expr, Function, Kind, Let, Site};
 use roots::{Root, Roots};
@@ -101,14 +101,12 @@ pub fn body(
         let name = site_name(Site(index));
         quote!(const #name: __lang::Site = __lang::Site::new(#file, #line, ::core::cfg!(debug_assertions));)
     });
-    let missing = missing_methods(function);
     quote! {
         use ::core::result::Result::{Err as __Err, Ok as __Ok};
         use __lang::thread::{self as __thread, methods::*};
         use __lang::twin::{self as __twin, methods::*};
         #(#sites)*
         struct __Declared<const NUMBER: usize>;
-        #missing
         unsafe { #outside #run }
     }
 }

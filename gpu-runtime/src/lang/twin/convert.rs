@@ -14,7 +14,7 @@ use crate::lang::{Call, Device, Site};
 /// A conversion by std, num-complex, half or ndarray that `rs::from` repeats.
 #[diagnostic::on_unimplemented(
     message = "converting `{T}` to `{Self}` is not available in annotated code",
-    note = "use `as`, or call a `#[device]` function"
+    note = "use `as`, or call a `#[device]` function; call your type's `#[device] impl From` as `Type::from(x)`"
 )]
 pub trait Converts<T>: From<T> {}
 
@@ -91,6 +91,10 @@ impl<T: Number<Value = T>> CloneMethod for T {}
 impl<T: CloneMethod, const N: usize> CloneMethod for [T; N] {}
 
 /// Numbers, whose default is zero.
+#[diagnostic::on_unimplemented(
+    message = "the default of `{Self}` is not available here in annotated code",
+    note = "use a constant, or write out a `#[device] impl Default` and call it as `Type::default()`"
+)]
 pub trait DefaultMethod: Default {
     #[inline(always)]
     fn default_on_device(_: &Site) -> Call<Self, Giving<Self, Pure>> {
@@ -98,7 +102,13 @@ pub trait DefaultMethod: Default {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Number + Default> DefaultMethod for T {}
+
+#[inline(always)]
+pub fn default<T: DefaultMethod>(at: &Site) -> Call<T, Giving<T, Pure>> {
+    T::default_on_device(at)
+}
 
 #[inline(always)]
 pub fn min<T: Integer>(a: T, b: T, _: &Site) -> Call<T, Pure> {

@@ -45,6 +45,7 @@ mod half;
 mod index;
 mod integer;
 mod iter;
+pub mod missing;
 mod operators;
 mod option;
 mod slice;
@@ -52,7 +53,7 @@ mod view;
 
 pub use adaptors::Pausable;
 pub use compare::{Comparable, Compare, Structural, compare};
-pub use convert::{Float, copyable, from_fn, max, min, replace, swap, truncate};
+pub use convert::{Float, copyable, default, from_fn, max, min, replace, swap, truncate};
 pub use index::{CheckIndex, Indexable, IndexableMut, again};
 pub use iter::{IntoIter, Iter};
 pub use operators::{Assign, Binary, Unary, assign, binary, op, unary};
@@ -63,13 +64,17 @@ pub fn part<T>(part: impl FnOnce() -> Result<T, crate::Fault>) -> Result<T, crat
     part()
 }
 
-/// No type has this. It words the error for a method that has no twin.
+/// No type has the default form of this. It words the error for a method that has no twin.
+///
+/// rustc uses these words only if no other trait is unmet, so this also marks the families in
+/// [`missing`].
 #[diagnostic::on_unimplemented(
     message = "this method of `{Self}` is not available in annotated code",
     label = "this has no form on the device",
-    note = "if the method is yours, put `#[device]` on its `impl` block; the manual's page on the language lists std's"
+    note = "if the method is yours, put `#[device]` on its `impl` block; the manual's page on the language lists std's",
+    note = "write an operator as `a + b`, not as `a.add(b)`"
 )]
-pub trait HasThisMethod {}
+pub trait HasThisMethod<Family = ()> {}
 
 /// The traits that a twin needs in scope.
 pub mod methods {
@@ -83,6 +88,7 @@ pub mod methods {
     pub use super::index::{CheckIndex as _, CheckUserIndex as _};
     pub use super::integer::{IntegerMethods as _, SignedMethods as _, UnsignedMethods as _};
     pub use super::iter::{IntoIter as _, Iter as _};
+    pub use super::missing::UserType as _;
     pub use super::option::{BoolMethods as _, OptionMethods as _, OptionOfReference as _};
     pub use super::slice::{ArrayMethods as _, RangeMethods as _, SliceMethods as _};
     pub use super::view::{

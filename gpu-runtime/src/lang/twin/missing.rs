@@ -1,0 +1,90 @@
+//! The words for methods that have no twin. No type has the traits that carry them.
+
+use std::ops::{Range, RangeFrom, RangeInclusive};
+
+use ndarray::{ArrayBase, RawData};
+
+use super::HasThisMethod;
+use super::adaptors::{Copied, Enumerate, Filter, Map, Rev, Skip, StepBy, Take, TakeWhile, Zip};
+use super::iter::Std;
+use super::view::RowMajor;
+use crate::lang::callee::Pure;
+use crate::lang::{Call, Site};
+
+/// The result of a call that does not compile.
+pub type Never<R> = Call<R, Pure>;
+
+macro_rules! wordings {
+    ($($name:ident: $message:literal, $note:literal;)*) => {$(
+        #[diagnostic::on_unimplemented(
+            message = $message,
+            label = "this has no form on the device",
+            note = $note
+        )]
+        pub trait $name {}
+    )*};
+}
+wordings! {
+    IteratorMethod: "this method of an iterator is not available in annotated code",
+        "write a `for` loop or a `fold`; the manual's page on the language lists the methods";
+    SliceMethod: "this method of an array or a slice is not available in annotated code",
+        "write a loop; the manual's page on the language lists the methods";
+    ViewMethod: "this method of a view is not available in annotated code",
+        "write a loop or use `iter`, as in `x.iter().sum()` or `x.iter().zip(y).map(|(a, b)| a * b).sum()`";
+    OptionMethod: "this method of `Option` is not available in annotated code",
+        "write a `match`; the manual's page on the language lists the methods";
+    DerivedClone: "`clone` of `{Self}` is not available in annotated code",
+        "copy the value, or write out a `#[device] impl Clone`";
+    DerivedDefault: "the default of `{Self}` is not available in annotated code",
+        "a derived one cannot be seen; use a constant, or write out a `#[device] impl Default`";
+    Conversion: "this conversion of `{Self}` is not available in annotated code",
+        "put `#[device]` on your type's `impl From` and call `Type::from(x)`, or call a `#[device]` method";
+}
+
+pub struct Views;
+
+impl<S: RawData, D> HasThisMethod<Views> for ArrayBase<S, D> {}
+
+pub struct Iterators;
+
+// A blanket impl would make `Iter` a second unmet trait.
+macro_rules! iterators {
+    ($($name:ident<$($param:ident),*>)*) => {$(
+        impl<$($param),*> HasThisMethod<Iterators> for $name<$($param),*> {}
+    )*};
+}
+iterators! {
+    Std<I> RowMajor<I> Range<T> RangeFrom<T> RangeInclusive<T> Copied<I> Enumerate<I> Filter<I, F>
+    Map<I, F> Rev<I> Skip<I> StepBy<I> Take<I> TakeWhile<I, F> Zip<A, B>
+}
+
+/// A user's type. The twins of its annotated methods are inherent, and so come before these.
+pub trait UserType: Sized {
+    fn clone_on_device(&self, _: &Site) -> Never<Self>
+    where
+        Self: DerivedClone,
+    {
+        unreachable!()
+    }
+
+    fn default_on_device(_: &Site) -> Never<Self>
+    where
+        Self: DerivedDefault,
+    {
+        unreachable!()
+    }
+
+    fn from_on_device<T>(_: T, _: &Site) -> Never<Self>
+    where
+        Self: Conversion,
+    {
+        unreachable!()
+    }
+
+    fn into_on_device<T>(self, _: &Site) -> Never<T>
+    where
+        Self: Conversion,
+    {
+        unreachable!()
+    }
+}

@@ -1,0 +1,51 @@
+#![allow(non_snake_case)]
+
+use gpu_runtime::prelude::*;
+
+#[device]
+fn Phi(x: f64) -> f64 {
+    0.5 * x
+}
+
+#[vectorize]
+fn calls(x: f64) -> f64 {
+    Phi(x)
+}
+
+#[derive(Clone, Copy, DeviceType)]
+struct Length(f64);
+
+#[device]
+impl Length {
+    fn Unit() -> Self {
+        Self(1.0)
+    }
+}
+
+#[device]
+impl From<Length> for f64 {
+    fn from(length: Length) -> f64 {
+        length.0
+    }
+}
+
+trait Square {
+    fn square(self) -> Self;
+}
+
+#[device]
+impl Square for f64 {
+    fn square(self) -> f64 {
+        self * self
+    }
+}
+
+#[vectorize]
+fn ordered(n: i32) -> f64 {
+    match n.cmp(&1) {
+        std::cmp::Ordering::Less => From::from(n),
+        _ => 1.0,
+    }
+}
+
+fn main() {}
