@@ -34,6 +34,26 @@ pub enum Error {
         /// The results' shape.
         needed: Vec<usize>,
     },
+    /// The other arguments of an update in place do not stretch to the array's shape.
+    #[non_exhaustive]
+    InPlaceShape {
+        /// The function that was called.
+        function: &'static str,
+        /// The shape of the array to update.
+        found: Vec<usize>,
+        /// The shape that all the arguments broadcast to.
+        needed: Vec<usize>,
+    },
+    /// The two sides of a copy differ in shape.
+    #[non_exhaustive]
+    CopyShape {
+        /// The function that was called.
+        function: &'static str,
+        /// The source's shape.
+        from: Vec<usize>,
+        /// The destination's shape.
+        to: Vec<usize>,
+    },
     /// An array has no such axis.
     #[non_exhaustive]
     Axis {
@@ -122,7 +142,7 @@ pub enum Error {
         /// The shape asked for.
         to: Vec<usize>,
     },
-    /// A shape has more than `isize::MAX` elements.
+    /// The non-zero lengths of a shape multiply to more than `isize::MAX`.
     #[non_exhaustive]
     TooLarge {
         /// The shape.
@@ -248,6 +268,15 @@ impl fmt::Display for Error {
                 "{function}: output {output} has shape {found:?}, but the results have shape \
                  {needed:?}"
             ),
+            Self::InPlaceShape { function, found, needed } => write!(
+                f,
+                "{function}: cannot update an array of shape {found:?} in place, because the \
+                 arguments broadcast to shape {needed:?}"
+            ),
+            Self::CopyShape { function, from, to } => write!(
+                f,
+                "{function}: the source has shape {from:?}, but the destination has shape {to:?}"
+            ),
             Self::Axis { function, axis, shape } => {
                 write!(f, "{function}: an array of shape {shape:?} has no axis {axis}")
             }
@@ -281,6 +310,11 @@ impl fmt::Display for Error {
                 f,
                 "cannot view shape {from:?} with strides {strides:?} as {to:?}; call `to_owned` \
                  first"
+            ),
+            Self::TooLarge { shape } if shape.contains(&0) => write!(
+                f,
+                "shape {shape:?} is empty, but its other lengths multiply to more than {}",
+                isize::MAX
             ),
             Self::TooLarge { shape } => {
                 write!(f, "shape {shape:?} has more than {} elements", isize::MAX)

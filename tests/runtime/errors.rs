@@ -27,11 +27,17 @@ fn wrong_outputs(target: Target) -> Outcome {
     let error = mix::map_into(0..3, 1, &mut fitting, &mut second).unwrap_err();
     assert_mentions(error, &["output 1", "[4]", "[3]"]);
     let error = add::map_inplace(&mut short, &array![[1, 2], [3, 4]]).unwrap_err();
-    assert_mentions(error, &["[2]", "[2, 2]"]);
+    assert_mentions(error, &["shape [2] in place", "broadcast to shape [2, 2]"]);
 
     let mut device = DeviceArray::from_host(target, &[5])?;
-    assert_mentions(device.copy_to_host(&mut short).unwrap_err(), &["copy_to_host", "[1]", "[2]"]);
-    assert_mentions(device.copy_from_host(&short).unwrap_err(), &["copy_from_host", "[1]", "[2]"]);
+    assert_mentions(
+        device.copy_to_host(&mut short).unwrap_err(),
+        &["copy_to_host", "source has shape [1]", "destination has shape [2]"],
+    );
+    assert_mentions(
+        device.copy_from_host(&short).unwrap_err(),
+        &["copy_from_host", "source has shape [2]", "destination has shape [1]"],
+    );
     assert_eq!((short, fitting, second, device.to_host()?), ([9; 2], [9.0; 3], [9; 4], array![5]));
     Ok(())
 }
@@ -58,6 +64,7 @@ fn impossible_shapes(target: Target) -> Outcome {
     assert_mentions(add::map(column, column.t()).unwrap_err(), &["[1099511627776, 1099511627776]"]);
     let error = DeviceArray3::<u8>::zeros(target, (0, usize::MAX, 2)).unwrap_err();
     assert!(matches!(error, Error::TooLarge { .. }));
+    assert_mentions(error, &["is empty", "other lengths"]);
     assert!(matches!(DeviceArray::from_host(target, 0..=u64::MAX), Err(Error::TooLarge { .. })));
     Ok(())
 }

@@ -75,6 +75,10 @@ impl Call<'_> {
         let results = self.broadcast(inputs)?;
         let shape = outputs[0].shape();
         if !shape::broadcasts_to(&results, shape) {
+            if in_place {
+                let (found, needed) = (shape.to_vec(), results.to_vec());
+                return Err(Error::InPlaceShape { function: self.name, found, needed });
+            }
             return Err(self.output_mismatch(0, shape, &results));
         }
         if let Some(output) = outputs.iter().position(|it| it.shape() != shape) {
@@ -94,7 +98,8 @@ impl Call<'_> {
     /// The elements have one type, and nothing else touches `to`.
     pub(crate) unsafe fn write_exactly(&self, from: Raw, to: Raw) -> Result<(), Error> {
         if from.shape() != to.shape() {
-            return Err(self.output_mismatch(0, to.shape(), from.shape()));
+            let (from, to) = (from.shape().to_vec(), to.shape().to_vec());
+            return Err(Error::CopyShape { function: self.name, from, to });
         }
         // SAFETY: the caller vouches for the operands.
         unsafe { self.write(&[from], &[to], false) }
