@@ -53,6 +53,8 @@ pub struct Reduction {
     /// Whether the local is a `&mut` to the total.
     pub through: bool,
     pub reducer: Reducer,
+    /// Whether an iteration subtracts from a sum, so that its own result may be negative.
+    pub subtracts: bool,
 }
 
 /// Named as in the runtime and in the prelude.

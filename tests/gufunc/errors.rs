@@ -24,7 +24,7 @@ fn cores_disagree() -> Outcome {
     assert_mentions(error.unwrap_err(), &["`p` is 5 in `b` but 1 in `c`"]);
     let error = matmul::map(&Array1::zeros(4), &Array2::zeros((4, 5))).unwrap_err();
     assert_mentions(error, &["(m,n),(n,p)->(m,p)", "`a` has shape [4]", "2 axes"]);
-    assert_mentions(norm::map(1.0).unwrap_err(), &["`x` has shape []"]);
+    assert_mentions(norm::map(1.0).unwrap_err(), &["`x` has shape []", "alone has 1 axis"]);
     Ok(())
 }
 

@@ -23,7 +23,7 @@ struct Body {
 }
 
 pub fn register(suite: &mut Suite) {
-    cases!(suite.once: a_report_names_the_place);
+    cases!(suite.once: a_report_names_the_place, a_report_shows_a_print);
     for (number, body) in all().into_iter().enumerate() {
         let (name, instance) = (format!("loops::{}", body.name), body.instance);
         let (loops, spread, reason) = (body.loops, body.spread, body.reason);
@@ -65,10 +65,29 @@ fn a_report_names_the_place() -> Outcome {
     Ok(())
 }
 
+#[guvectorize("(n)->(n)")]
+fn noisy(x: &[f32], y: &mut [f32]) {
+    println!("{n}");
+    for i in 0..n {
+        y[i] = x[i];
+    }
+}
+
+fn a_report_shows_a_print() -> Outcome {
+    check_report(noisy::loops(), "-", "the function prints")
+}
+
+const OFFSET: usize = 2;
+
 #[device]
 fn bump(counter: &mut i32) -> i32 {
     *counter = (*counter + 1) % 100;
     *counter
+}
+
+#[device]
+fn real(z: Complex<f32>) -> i32 {
+    z.re as i32
 }
 
 #[device]
@@ -182,8 +201,57 @@ bodies! {
             _ => for i in 0..m { for j in 0..n { out[[i, j]] = total - a[[i, j]]; } },
         }
     }
+    fixed_offsets "++++" "" {
+        for i in prange(0..m.saturating_sub(OFFSET)) {
+            let row = i + OFFSET;
+            for j in prange(0..n / 2) { out[[row, j + n / 2]] += out[[i + OFFSET, n / 2 + j]] + a[[i, j]]; }
+        }
+        for i in 0..m { for j in 0..n.saturating_sub(i) { out[[i, i / 2 + j]] += 1; } }
+    }
+    flattened_rows "-+" "same element of `out`" {
+        let width = n / m.max(1);
+        for i in 0..m { for j in 0..width { out[[0, i * width + j]] += a[[i, j]]; } }
+    }
 
     // Spread loops among ordered statements.
+
+    writes_and_returns "++" "" {
+        if m == 0 || n == 0 { return; }
+        if a[[0, 0]] < 3 { out[[0, 0]] = -1; return; }
+        let 0..=7 = a[[0, 0]] else { out[[m - 1, 0]] = -2; return; };
+        let extra = if a[[m - 1, 0]] < 5 { out[[0, n - 1]] = -3; 1 } else { 2 };
+        for i in prange(0..m) { for j in 0..n { out[[i, j]] += a[[i, j]] + extra; } }
+    }
+    writes_and_breaks "-++" "may end early" {
+        for step in 0..6 {
+            let mut greatest = 0;
+            for i in prange(0..m) {
+                for j in prange(0..n) { out[[i, j]] += a[[i, j]]; greatest = greatest.max(out[[i, j]]); }
+            }
+            if greatest > 30 { out[[0, 0]] = -step; break; }
+        }
+    }
+    writes_and_skips_a_row "++" "" {
+        for i in 0..m {
+            if n > 0 && a[[i, 0]] < 4 { out[[i, n - 1]] = -1; continue; }
+            for j in prange(0..n) { out[[i, j]] += a[[i, j]]; }
+        }
+    }
+    reads_what_changes_between_loops "-++" "same element of `out`" {
+        let mut turn: Complex<f32> = Complex::new(1.0, 1.0);
+        let mut shift = a.iter().take(3).sum::<i32>();
+        shift = shift.abs() / 2;
+        let (mut even, mut odd) = (1, 2);
+        for _ in 0..3 {
+            for i in prange(0..m) {
+                for j in 0..n { out[[i, j]] += (turn * turn).re as i32 + real(turn) - shift + even; }
+            }
+            turn = turn * turn;
+            let next = even + odd;
+            even = odd;
+            odd = next;
+        }
+    }
 
     centred_rows "+++" "" {
         for i in 0..m {
@@ -249,6 +317,16 @@ bodies! {
     }
     sum_of_counters "-+" "same element of `out`" {
         for i in 0..m { for j in 0..n.saturating_sub(i) { out[[0, i + j]] += a[[i, j]]; } }
+    }
+    different_offsets "+-" "another writes" {
+        for i in 0..m { for j in 0..n / 2 { out[[i, j + n / 2]] += out[[i, j + n / 3]] % 5; } }
+    }
+    hidden_constant "+-" "another writes" {
+        for i in 0..m {
+            for j in 0..n.saturating_sub(OFFSET) {
+                out[[i, j + OFFSET]] = { const OFFSET: usize = 1; out[[i, j + OFFSET]] + 1 };
+            }
+        }
     }
     scatter "--" "same element of `out`" {
         for i in 0..m {

@@ -1,19 +1,22 @@
 //! The reductions of `prange`.
 
+use gpu_runtime::__private::Nvrtc;
+use gpu_runtime::__private::gufunc::Instance;
 use gpu_runtime::ndarray::{Array1, Array2, Array3, arr0, array};
 use gpu_runtime::prelude::*;
 use rayon::ThreadPoolBuilder;
 
-use crate::batches::{shapes, whole, with_threads};
+use crate::batches::{ON_A_GPU, shapes, whole, with_threads};
 use crate::functions::{norm, sum2d};
-use crate::support::{Outcome, Random, Suite, cases};
+use crate::support::{ARCHITECTURE, Outcome, Random, Suite, cases};
 
 pub fn register(suite: &mut Suite) {
     cases!(suite.each_target:
         a_sum_is_a_balanced_tree, nested_loops_make_one_tree, every_operation_at_once,
         an_output_accumulates, a_heavy_iteration_is_one_leaf, zeros_and_nans_survive,
-        a_caller_gets_the_same_bits,
+        a_caller_gets_the_same_bits, the_spelling_decides_the_tree, a_sum_may_subtract,
     );
+    cases!(suite.each_nvrtc: spellings_and_differences_compile);
     cases!(suite.large: only_prange_reorders);
     cases!(suite.once: the_number_of_threads_changes_nothing);
 }
@@ -64,6 +67,88 @@ fn nested_loops_make_one_tree(target: Target) -> Outcome {
         let expected = Array1::from_iter(a.outer_iter().map(|it| tree(it.iter().copied())));
         let found = with_threads(target, || sum2d::map(&whole(target, &a)?)?.to_host())?;
         assert!(found == expected, "{shape:?}");
+    }
+    Ok(())
+}
+
+#[guvectorize("(m,n)->(4)")]
+fn spellings(a: ArrayView2<f64>, sums: &mut [f64]) {
+    let (mut flat, mut by_rows, mut ordered, mut repeated) = (0.0, 0.0, 0.0, 0.0);
+    for i in prange(0..m) {
+        for j in prange(0..a.ncols()) {
+            flat += a[[i, j]];
+        }
+    }
+    for i in prange(0..m) {
+        let row = a.row(i);
+        for j in prange(0..n) {
+            by_rows += row[j];
+        }
+    }
+    for i in prange(0..m) {
+        let row = a.row(i);
+        for j in 0..n {
+            ordered += row[j];
+        }
+    }
+    for _ in prange(0..m) {
+        for j in 0..n {
+            repeated += a[[0, j]];
+        }
+    }
+    sums[0] = flat;
+    sums[1] = by_rows;
+    sums[2] = ordered;
+    sums[3] = repeated;
+}
+
+fn the_spelling_decides_the_tree(target: Target) -> Outcome {
+    for shape in shapes(target) {
+        let a = uniform(shape);
+        let found = with_threads(target, || spellings::map(&whole(target, &a)?)?.to_host())?;
+        for (a, found) in a.outer_iter().zip(found.outer_iter()) {
+            let expected = [
+                tree(a.iter().copied()),
+                tree(a.outer_iter().map(|row| tree(row.iter().copied()))),
+                tree(a.outer_iter().map(|row| row.iter().sum())),
+                tree(a.indexed_iter().map(|((_, j), _)| a[[0, j]])),
+            ];
+            assert!(found.iter().eq(&expected), "{shape:?}: {found} is not {expected:?}");
+        }
+    }
+    Ok(())
+}
+
+#[guvectorize("(m,n)->(),()")]
+fn differences(a: ArrayView2<f64>, balance: &mut i32) -> f64 {
+    let mut rest = 1.5;
+    for i in prange(0..m) {
+        for j in 0..n {
+            rest -= a[[i, j]];
+            *balance = 1 + *balance - a[[i, j]] as i32;
+        }
+    }
+    rest
+}
+
+fn a_sum_may_subtract(target: Target) -> Outcome {
+    for shape in shapes(target) {
+        let a = uniform(shape);
+        let (balance, rest) = with_threads(target, || differences::map(&a))?;
+        for (item, a) in a.outer_iter().enumerate() {
+            assert_eq!(rest[item], 1.5 - tree(a.iter().copied()), "{shape:?}");
+            assert_eq!(balance[item], a.iter().map(|&x| 1 - x as i32).sum(), "{shape:?}");
+        }
+    }
+    Ok(())
+}
+
+fn spellings_and_differences_compile(nvrtc: &Nvrtc) -> Outcome {
+    let spellings = Instance::of::<spellings, (f64,), (f64,)>()?;
+    let differences = Instance::of::<differences, (f64,), (i32, f64)>()?;
+    let ((items, m, n), _) = ON_A_GPU[3];
+    for (_, source) in [spellings.kernel(items, &[m, n, 4]), differences.kernel(items, &[m, n])] {
+        nvrtc.compile(&source, ARCHITECTURE, false)?;
     }
     Ok(())
 }

@@ -121,6 +121,7 @@ fn check(
     let Some(outcome) = outcome.filter(|_| errors.count() == 0) else {
         return Err(gufunc.callable.refused(errors));
     };
+    gufunc.callable.item.block.stmts.splice(..0, outcome.warnings.iter().cloned());
     Ok((gufunc, outcome))
 }
 

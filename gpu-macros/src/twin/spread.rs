@@ -78,6 +78,10 @@ impl Emitter<'_> {
             let of =
                 quote_spanned!(name.span()=> Reduction::of(__lang::spread::#operation, &#variable));
             run.extend(quote!(let #reducer = __lang::spread::#of;));
+            if reduction.subtracts {
+                let check = Ident::new("subtracts", name.span());
+                run.extend(quote!(#reducer.#check();));
+            }
             let method = Ident::new("settle", name.span());
             settle.extend(
                 quote!(#reducer.#method(&mut #variable, #total.0, #at)?; let #total = #total.1;),

@@ -55,8 +55,10 @@ impl Checker<'_> {
                 .collect(),
         };
         if chosen.len() != wanted {
-            let problem =
-                format!("`axes` gives {chosen:?} for `{name}`, whose core has {wanted} axes");
+            let problem = format!(
+                "`axes` gives {chosen:?} for `{name}`, whose core has {}",
+                count_axes(wanted)
+            );
             return Err(self.refuse(problem));
         }
         let mut inner = Shape::new();
@@ -67,7 +69,8 @@ impl Checker<'_> {
                 }
                 Ok(own) if own < rank => inner.push(own),
                 _ => {
-                    return Err(self.refuse(format!("`{name}` has {rank} axes, so no axis {axis}")));
+                    return Err(self
+                        .refuse(format!("`{name}` has {}, so no axis {axis}", count_axes(rank))));
                 }
             }
         }
@@ -83,8 +86,10 @@ impl Checker<'_> {
         shape::checked_len(shape)?;
         let (name, wanted) = (core.name, core.sizes.len());
         if shape.len() < wanted {
-            let problem =
-                format!("`{name}` has shape {shape:?}, but its core alone has {wanted} axes");
+            let problem = format!(
+                "`{name}` has shape {shape:?}, but its core alone has {}",
+                count_axes(wanted)
+            );
             return Err(self.refuse(problem));
         }
         Ok(Arranged::new(operand, &self.order(index, shape.len())?, wanted))
@@ -167,4 +172,8 @@ impl Checker<'_> {
             None => Ok(batch.into()),
         }
     }
+}
+
+fn count_axes(count: usize) -> String {
+    format!("{count} {}", if count == 1 { "axis" } else { "axes" })
 }

@@ -8,7 +8,8 @@ use std::collections::{HashMap, HashSet};
 use syn::Type;
 
 use super::linear::Linear;
-use super::uses::{How, is_shape_method, stored_into};
+use super::uses::{How, Stores, Use, is_shape_method};
+use crate::guvectorize::is_prange_mark;
 use crate::guvectorize::operands::{Form, Operand, Role};
 use crate::guvectorize::signature::Core;
 use crate::lower::types::{is_primitive, is_primitive_name, ungrouped};
@@ -42,6 +43,34 @@ pub struct Facts {
     pub(super) cores: HashMap<LocalId, Core>,
     /// Immutable numbers, in terms of others.
     pub(super) forms: HashMap<LocalId, Linear>,
+    /// From the hole of each mention of a constant to that of the first that surely means the same.
+    pub(super) constants: HashMap<usize, usize>,
+}
+
+pub fn is_numeric_method(name: &syn::Ident) -> bool {
+    NUMERIC_METHODS.split_whitespace().any(|known| name == known)
+}
+
+/// A name keeps its meaning except in a block that has items.
+fn constants(body: &Expr) -> HashMap<usize, usize> {
+    let (mut scopes, mut first, mut constants) = (HashMap::new(), HashMap::new(), HashMap::new());
+    body.walk(&mut |expr| match &expr.kind {
+        Kind::Block(block) if !block.items.is_empty() && !is_prange_mark(block) => {
+            expr.walk(&mut |inner| {
+                if let Kind::Constant { hole, .. } = inner.kind {
+                    scopes.insert(hole.0, std::ptr::from_ref(block));
+                }
+            });
+        }
+        Kind::Constant { tokens, hole, .. } => {
+            let name = tokens.to_string();
+            // Two macros may mean different crates by `$crate`.
+            let key = (scopes.get(&hole.0).copied(), name.contains('$').then_some(hole.0), name);
+            constants.insert(hole.0, *first.entry(key).or_insert(hole.0));
+        }
+        _ => {}
+    });
+    constants
 }
 
 /// Where some locals get their value.
@@ -90,14 +119,36 @@ impl Facts {
         operands: &[(LocalId, &Operand)],
         numeric: Vec<syn::Ident>,
     ) -> Self {
+        let stores = Stores::of(&function.lambda.body);
+        // An `Option` that starts as `None` may be given a `&mut` later, and may pass it on.
+        let mut lent = stores.unseen.clone();
+        loop {
+            let facts = Self::given(function, operands, numeric.clone(), &stores.replaced, &lent);
+            let before = lent.len();
+            let lends = |it: &&(LocalId, &Expr)| facts.lends(it.1, Some(it.0));
+            lent.extend(stores.assigned.iter().filter(lends).map(|it| it.0));
+            if lent.len() == before {
+                return facts;
+            }
+        }
+    }
+
+    /// `lent` has the locals in which a `&mut` may be stored.
+    fn given(
+        function: &Function,
+        operands: &[(LocalId, &Operand)],
+        numeric: Vec<syn::Ident>,
+        replaced: &HashSet<LocalId>,
+        lent: &HashSet<LocalId>,
+    ) -> Self {
         let mut facts = Self {
             classes: vec![Class::Lending; function.locals.len()],
             mutable: function.locals.iter().map(|it| it.mutable || it.deferred).collect(),
             numeric,
             cores: HashMap::new(),
             forms: HashMap::new(),
+            constants: constants(&function.lambda.body),
         };
-        let (stored, replaced) = stored_into(&function.lambda.body);
         for &(local, operand) in operands {
             let (numbers, rank) = (facts.is_number(&operand.element), operand.core.len());
             facts.classes[local.0] = match (operand.role, operand.form) {
@@ -113,9 +164,16 @@ impl Facts {
         let given: HashSet<_> = operands.iter().map(|&(local, _)| local).collect();
         for (local, origin) in origins(&function.lambda.body) {
             if !given.contains(&local) {
+                let ty = match origin {
+                    Origin::Pattern(pattern, ty, _) if !binds_mutably(pattern) => ty,
+                    _ => None,
+                };
                 facts.classes[local.0] = match facts.declare(local, &origin) {
-                    // An `Option` that starts as `None` may be given a `&mut` later.
-                    Class::Frozen if facts.is_mutable(local) && stored.contains(&local) => {
+                    Class::Lending if ty.is_some_and(|ty| facts.is_plain(ty, false)) => {
+                        Class::Frozen
+                    }
+                    Class::Frozen if ty.is_some_and(|ty| facts.is_plain(ty, true)) => Class::Frozen,
+                    Class::Frozen if facts.is_mutable(local) && lent.contains(&local) => {
                         Class::Lending
                     }
                     class => class,
@@ -176,6 +234,28 @@ impl Facts {
         is_primitive(ty) || matches!(ungrouped(ty), Type::Path(path) if listed(path))
     }
 
+    /// Whether it is made of numbers, or also of bare `names`. Those are structs, which hold no
+    /// references, unless they are aliases.
+    fn is_plain(&self, ty: &Type, names: bool) -> bool {
+        match ungrouped(ty) {
+            ty if self.is_number(ty) => true,
+            Type::Array(array) => self.is_plain(&array.elem, names),
+            Type::Tuple(tuple) => tuple.elems.iter().all(|it| self.is_plain(it, names)),
+            Type::Path(path) if let Some(last) = path.path.segments.last() => {
+                match &last.arguments {
+                    syn::PathArguments::AngleBracketed(list) => {
+                        (last.ident == "Complex" || last.ident == "Option")
+                            && list.args.iter().all(|it| {
+                                matches!(it, syn::GenericArgument::Type(it) if self.is_plain(it, names))
+                            })
+                    }
+                    _ => names,
+                }
+            }
+            _ => false,
+        }
+    }
+
     fn is_array(&self, expr: &Expr) -> bool {
         let class = self.classify_known(expr);
         matches!(class, Some(Class::Sequence { .. } | Class::Output { rank: 1.., .. }))
@@ -186,14 +266,21 @@ impl Facts {
         self.classify_known(value).unwrap_or_else(|| self.opaque(value))
     }
 
-    /// A `&mut` comes only from something that may write. A `move` closure counts too, since C
-    /// gives it a copy of the position at which faults are reported.
     fn opaque(&self, value: &Expr) -> Class {
+        if self.lends(value, None) { Class::Lending } else { Class::Frozen }
+    }
+
+    /// A `&mut` comes only from something that may write, and the variable that takes the value
+    /// cannot give itself one. A `move` closure counts too, since C gives it a copy of the position
+    /// at which faults are reported.
+    fn lends(&self, value: &Expr, taker: Option<LocalId>) -> bool {
         let lends = |kind: &Kind| {
             matches!(kind, Kind::Ref { mutable: true, .. } | Kind::Closure { moves: true, .. })
         };
-        let writes = self.uses(value).iter().any(|it| it.how >= How::Write);
-        if writes || value.contains(lends) { Class::Lending } else { Class::Frozen }
+        let writes = |it: &Use| it.how >= How::Write && Some(it.local) != taker;
+        // No operator of annotated code takes or gives a `&mut`.
+        !matches!(value.kind, Kind::Binary(..) | Kind::Unary(..))
+            && (self.uses(value).iter().any(writes) || value.contains(lends))
     }
 
     /// The class of an expression, if it is a number or an array.
@@ -259,9 +346,7 @@ impl Facts {
     fn result(&self, receiver: &Expr, name: &syn::Ident) -> Option<Class> {
         let class = self.classify_known(receiver)?;
         match (class, name.to_string().as_str()) {
-            (Class::Number, name) => {
-                NUMERIC_METHODS.split_whitespace().any(|known| known == name).then_some(class)
-            }
+            (Class::Number, _) => is_numeric_method(name).then_some(class),
             (Class::Output { rank: 0, .. }, _) | (_, "dim") => None,
             (_, "shape") => Some(Class::Sequence { numbers: true }),
             _ if is_shape_method(name) => Some(Class::Number),

@@ -13,8 +13,10 @@ pub enum Atom {
     Local(usize),
     /// One of the signature's sizes.
     Size(usize),
-    /// One mention of a constant, by its hole. The same name may mean another constant elsewhere.
+    /// A constant under `as usize`, by the hole of its first mention.
     Constant(usize),
+    /// Anything else that one loop does not change, as [`Indices`](super::index::Indices) numbers it.
+    Term(usize),
 }
 
 /// All of it has one integer type, and so equals the expression where that type wraps.
@@ -25,7 +27,7 @@ pub struct Linear {
 }
 
 impl Linear {
-    fn atom(atom: Atom) -> Self {
+    pub fn atom(atom: Atom) -> Self {
         Self { terms: [(atom, 1)].into(), constant: 0 }
     }
 
@@ -39,6 +41,17 @@ impl Linear {
         }
         self.terms.retain(|_, multiple| *multiple != 0);
         Some(self)
+    }
+
+    /// The result of the operator with this name, if it is linear.
+    pub fn operate(name: &str, left: Self, right: Self) -> Option<Self> {
+        match name {
+            "Add" => left.plus(1, &right),
+            "Sub" => left.plus(-1, &right),
+            "Mul" if left.terms.is_empty() => Self::default().plus(left.constant, &right),
+            "Mul" if right.terms.is_empty() => Self::default().plus(right.constant, &left),
+            _ => None,
+        }
     }
 
     pub fn locals(&self) -> impl Iterator<Item = LocalId> {
@@ -69,21 +82,14 @@ impl Facts {
             Kind::Cast(inner, ty, _) if quote::quote!(#ty).to_string() == "usize" => {
                 match inner.kind {
                     Kind::Local(local, _) => Some(Linear::atom(Atom::Local(local.0))),
-                    Kind::Constant { hole, .. } => Some(Linear::atom(Atom::Constant(hole.0))),
+                    Kind::Constant { hole, .. } => {
+                        Some(Linear::atom(Atom::Constant(self.constants[&hole.0])))
+                    }
                     _ => None,
                 }
             }
             Kind::Binary(op, left, right, _) => {
-                let (left, right) = (self.linear(left)?, self.linear(right)?);
-                match op.name {
-                    "Add" => left.plus(1, &right),
-                    "Sub" => left.plus(-1, &right),
-                    "Mul" if left.terms.is_empty() => Linear::default().plus(left.constant, &right),
-                    "Mul" if right.terms.is_empty() => {
-                        Linear::default().plus(right.constant, &left)
-                    }
-                    _ => None,
-                }
+                Linear::operate(op.name, self.linear(left)?, self.linear(right)?)
             }
             Kind::Method { receiver, name, .. } => match name.to_string().as_str() {
                 "len" if self.cores.get(&receiver.root()?)?.len() == 1 => self.length(receiver, 0),

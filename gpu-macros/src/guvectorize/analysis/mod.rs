@@ -3,6 +3,7 @@
 mod bounds;
 mod estimate;
 mod facts;
+mod index;
 mod linear;
 mod proof;
 mod reduction;
@@ -14,24 +15,28 @@ mod uses;
 use std::collections::{HashMap, HashSet};
 
 use proc_macro2::{Span, TokenStream};
-use quote::quote;
+use quote::{quote, quote_spanned};
 
 use super::fill::is_made_up;
 use super::operands::Operand;
 use crate::errors::Errors;
 use crate::sharing::{Level, Nest, Region};
 use crate::tokens::position;
-use crate::tree::{Expr, Function, Kind, Label, LocalId, Site, Statement};
+use crate::tree::{Expr, Function, Kind, Label, LocalId, Note, Site, Statement};
 use facts::Facts;
 use proof::{Obstacle, Prover};
 use schedule::{Found, Schedule, Scheduler, is_prange};
 use uses::address;
+
+const OUT_OF_REACH: &str = "it is inside a closure or an operand";
 
 pub struct Outcome {
     /// A `LoopReport` for each loop.
     pub reports: Vec<TokenStream>,
     /// The runtime's `Profile`.
     pub profile: TokenStream,
+    /// Statements for the plain body that make rustc warn.
+    pub warnings: Vec<syn::Stmt>,
 }
 
 /// `numeric` lists the type parameters whose types are all primitive.
@@ -45,7 +50,8 @@ pub fn analyse(
     let facts = Facts::new(function, operands, numeric);
     let mut sharing = function.sharing.take().unwrap_or_default();
     sharing.in_bounds = facts.in_bounds(&function.lambda.body);
-    let prover = Prover { facts: &facts, locals: &function.locals };
+    let lets = uses::lets(&function.lambda.body);
+    let prover = Prover { facts: &facts, locals: &function.locals, lets };
     let Kind::Block(body) = &function.lambda.body.kind else {
         unreachable!("the parameters are plain names")
     };
@@ -62,6 +68,15 @@ pub fn analyse(
     let mut meets = schedule.peeks || !schedule.alone.is_empty();
     for (shared, found) in shared.chain(unshared.iter().map(|found| (None, found))) {
         let Kind::For { label, .. } = found.each.kind else { continue };
+        for note in &mut function.notes {
+            if let Note::Constant(hole, value) = note
+                && found.proof.assumed.contains(&hole.0)
+            {
+                let span = crate::tokens::start(&*value);
+                let check = quote_spanned!(span=> primitive(&#value));
+                *value = quote!(*__lang::spread::#check);
+            }
+        }
         function.sites.push(position(found.each.span));
         let nest = Nest {
             depth: found.depth,
@@ -78,6 +93,7 @@ pub fn analyse(
     let outcome = Outcome {
         reports: reports(&prover, &function.lambda.body, &schedule),
         profile: profile(&facts, &function.lambda.body, &schedule, meets),
+        warnings: warnings(&function.lambda.body),
     };
 
     let Schedule { alone, peeks, together, .. } = schedule;
@@ -115,6 +131,18 @@ fn unshared_pranges<'a>(
         }
         match prover.nest(each) {
             Ok(nest) => {
+                let within = |outer: &Found| {
+                    Level::nest(outer.each, outer.depth).iter().any(|it| is_prange(it.1.each))
+                        && outer.each.contains(|kind| std::ptr::eq(kind, &each.kind))
+                };
+                // Inside another `prange`, the threads are already at work.
+                if !schedule.nests.iter().chain(&found).any(within) {
+                    let reason = schedule.blocked.get(&address(each)).map_or(OUT_OF_REACH, |it| it);
+                    let message = format!(
+                        "this `prange` loop would run on one thread: {reason}; write a plain `for` loop if that will do"
+                    );
+                    errors.push(syn::Error::new(each.span, message));
+                }
                 done.extend(members([&nest]));
                 found.extend((!nest.proof.reductions.is_empty()).then_some(nest));
             }
@@ -127,6 +155,33 @@ fn unshared_pranges<'a>(
         }
     });
     found
+}
+
+/// The first expression that passes the test.
+fn find(body: &Expr, test: impl Fn(&Expr) -> bool) -> Option<&Expr> {
+    let mut found = None;
+    body.walk(&mut |expr| found = found.or(test(expr).then_some(expr)));
+    found
+}
+
+/// Why the runtime will keep every loop in order, if the body shows it.
+fn prints(body: &Expr) -> Option<String> {
+    let print = find(body, |it| matches!(it.kind, Kind::Print(_)))?;
+    Some(format!("the function prints (line {})", position(print.span).1))
+}
+
+/// A print is often there only for a while, so it does not make a `prange` an error.
+fn warnings(body: &Expr) -> Vec<syn::Stmt> {
+    let warning = find(body, is_prange).zip(prints(body)).map(|(each, reason)| {
+        let note = format!("this `prange` loop runs on one thread, because {reason}");
+        let mention = quote_spanned!(each.span=> OnOneThread);
+        syn::parse_quote!({
+            #[deprecated(note = #note)]
+            struct OnOneThread;
+            let _ = #mention;
+        })
+    });
+    warning.into_iter().collect()
 }
 
 fn reports(prover: &Prover, body: &Expr, schedule: &Schedule) -> Vec<TokenStream> {
@@ -151,10 +206,11 @@ fn reports(prover: &Prover, body: &Expr, schedule: &Schedule) -> Vec<TokenStream
                             position(outer.each.span).1
                         )
                     }
-                    (None, None) => "it is inside a closure or an operand".into(),
+                    (None, None) => OUT_OF_REACH.into(),
                 }
             }
         });
+        let reason = reason.or_else(|| prints(body));
         let optional = |text: Option<String>| match text {
             Some(text) => quote!(::core::option::Option::Some(#text)),
             None => quote!(::core::option::Option::None),
@@ -228,7 +284,11 @@ impl Marker<'_> {
                 for statement in &mut block.statements {
                     match statement {
                         Statement::Expr(inner) => self.visit(inner),
-                        Statement::Let(it) => it.value.iter_mut().for_each(|it| self.visit(it)),
+                        Statement::Let(it) => it
+                            .value
+                            .iter_mut()
+                            .chain(&mut it.otherwise)
+                            .for_each(|it| self.visit(it)),
                     }
                 }
                 block.tail.iter_mut().for_each(|tail| self.visit(tail));

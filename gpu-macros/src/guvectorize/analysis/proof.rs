@@ -4,19 +4,23 @@
 //! keeps to its own part of every array that it writes. The borrow checker does the rest: while a
 //! loop writes an output, nothing else that refers to it can be in use.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use proc_macro2::Span;
 
 use super::facts::{Class, Facts};
-use super::linear::Atom;
+use super::index::Indices;
+use super::linear::{Atom, Linear};
 use super::reduction::{self, Update};
 use super::uses::{How, Use, address, declared, exits};
 use crate::sharing::Reduction;
-use crate::tree::{Expr, Kind, Local, LocalId, Source};
+use crate::tree::{Callee, Expr, Kind, Local, LocalId, Source};
 
 /// With the runtime's limit on a spread loop's length, this keeps an index from wrapping around.
 const LARGEST_STEP: u64 = 1 << 16;
+
+/// Methods that only an `Rng` is likely to have.
+const DRAWS: &str = "next_u32 next_u64 uniform_f32 uniform_f64 normal_f32 normal_f64";
 
 /// Why a loop stays in order.
 pub struct Obstacle {
@@ -29,11 +33,14 @@ pub struct Proof {
     /// The outputs that the loop writes.
     pub arrays: Vec<LocalId>,
     pub reductions: Vec<Reduction>,
+    /// The holes of the constants that must be primitives for it to hold.
+    pub assumed: Vec<usize>,
 }
 
 pub struct Prover<'a> {
     pub facts: &'a Facts,
     pub locals: &'a [Local],
+    pub lets: HashMap<LocalId, &'a Expr>,
 }
 
 fn obstacle<T>(at: &Expr, reason: impl Into<String>) -> Result<T, Obstacle> {
@@ -71,7 +78,7 @@ impl Prover<'_> {
             let local = write.local;
             let uses: Vec<_> = uses.iter().filter(|it| it.local == local).collect();
             if let Class::Output { rank: rank @ 1.., .. } = self.facts.class(local) {
-                self.separate(&uses, rank, *item, &inner)?;
+                proof.assumed.extend(self.separate(&uses, rank, *item, &inner)?);
                 proof.arrays.push(local);
                 continue;
             }
@@ -97,14 +104,8 @@ impl Prover<'_> {
         let updates: Vec<_> =
             updates.iter().filter(|it| it.local == local && it.through == through).collect();
         let Some(&&Update { reducer, .. }) = updates.first() else {
-            let advice = match self.facts.class(local) {
-                Class::Lending => "; if it is a number, give its `let` a type",
-                Class::Sequence { .. } => "; unlike a local array, a scratch array can be shared",
-                Class::Number => "; a `prange` can accumulate it with `+`, `*`, `min` or `max`",
-                _ => "",
-            };
-            let reason = format!("an iteration may change `{name}`, which the others use{advice}");
-            return obstacle(write.mention, reason);
+            let write = uses.iter().copied().find(|it| it.mutated).unwrap_or(write);
+            return obstacle(write.mention, self.change(write));
         };
         if let Some(other) = updates.iter().find(|it| it.reducer != reducer) {
             return obstacle(
@@ -118,47 +119,88 @@ impl Prover<'_> {
             Some(other) => {
                 obstacle(other.mention, format!("`{name}` is used while it is being accumulated"))
             }
-            None => Ok(Reduction { local, through, reducer }),
+            None => {
+                let subtracts = updates.iter().any(|it| it.subtracts);
+                Ok(Reduction { local, through, reducer, subtracts })
+            }
         }
     }
 
-    /// Looks for an axis on which no two iterations have an index in common.
+    /// Says how a mention may change a local from outside the loop, and what to write instead.
+    fn change(&self, write: &Use) -> String {
+        let (name, class) = (&self.locals[write.local.0].name, self.facts.class(write.local));
+        let changes = format!("an iteration may change `{name}`, which the others use");
+        match (class, write.method) {
+            _ if self.is_generator(write) => format!(
+                "the iterations draw from `{name}` in turn; give each a stream of its own, with `let mut {name} = Rng::new(seed, i as u64);` inside the loop"
+            ),
+            (Class::Number, _) => {
+                format!(
+                    "{changes}; a `prange` can accumulate it with `+`, `-`, `*`, `min` or `max`"
+                )
+            }
+            (Class::Sequence { .. }, _) => {
+                format!("{changes}; unlike a local array, a scratch array can be shared")
+            }
+            (Class::Lending, _) if !write.mutated => format!(
+                "`{name}` may hold a `&mut`, through which an iteration could write; if it holds none, give its `let` a type"
+            ),
+            (Class::Frozen, Some(method)) => format!(
+                "`{name}` is `mut`, so `{method}` may change it; if it does not, copy `{name}` to a variable without `mut` before the loop"
+            ),
+            _ => changes,
+        }
+    }
+
+    fn is_generator(&self, write: &Use) -> bool {
+        let made = self.lets.get(&write.local).is_some_and(|value| {
+            matches!(&value.kind, Kind::Call { callee: Callee::Associated { owner, .. }, .. }
+                if owner.clone().into_iter().last().is_some_and(|it| it.to_string() == "Rng"))
+        });
+        made || write.method.is_some_and(|name| DRAWS.split(' ').any(|draw| name == draw))
+    }
+
+    /// Looks for an axis on which no two iterations have an index in common. Gives the constants
+    /// that it took for primitives there.
     fn separate(
         &self,
         uses: &[&Use],
         rank: usize,
         item: LocalId,
         inner: &HashSet<LocalId>,
-    ) -> Result<(), Obstacle> {
+    ) -> Result<Vec<usize>, Obstacle> {
         let (name, counter) = (&self.locals[uses[0].local.0].name, &self.locals[item.0]);
         let counter =
             if counter.hidden { "the counter".into() } else { format!("`{}`", counter.name) };
-        let index = |it: &Use, axis: usize| {
-            let form = self.facts.linear(it.position.get(axis).copied()??)?;
-            let step = form.terms.get(&Atom::Local(item.0))?.unsigned_abs();
-            let others_fixed = form.locals().all(|local| local == item || !inner.contains(&local));
-            (it.position.len() == rank && others_fixed && step <= LARGEST_STEP)
-                .then_some((form, step))
+        let on_axis = |axis: usize| {
+            let mut indices = Indices::new(self, item, inner);
+            let index = |it: &&Use| {
+                let form = indices.split(it.position.get(axis).copied()??)?;
+                let step = form.terms.get(&Atom::Local(item.0))?.unsigned_abs();
+                (it.position.len() == rank && step <= LARGEST_STEP).then_some((form, step))
+            };
+            (Vec::from_iter(uses.iter().map(index)), indices.assumed)
         };
-        if let Some(loose) = uses.iter().find(|it| (0..rank).all(|axis| index(it, axis).is_none()))
-        {
+        let axes: Vec<_> = (0..rank).map(on_axis).collect();
+        let is_loose = |&it: &usize| axes.iter().all(|(forms, _)| forms[it].is_none());
+        if let Some(loose) = (0..uses.len()).find(is_loose).map(|it| uses[it]) {
             let reason = match loose.position.len() {
                 0 => format!("it uses `{name}` as a whole while writing to it"),
                 _ => format!(
-                    "two iterations may reach the same element of `{name}`: no index here is {counter}, or a multiple of it, plus a fixed number"
+                    "two iterations may reach the same element of `{name}`: no index here is known to be {counter}, or a literal multiple of it, plus a number that the loop does not change"
                 ),
             };
             return obstacle(loose.mention, reason);
         }
-        let apart = |axis: usize| {
-            let forms: Vec<_> = uses.iter().map(|it| index(it, axis)).collect::<Option<_>>()?;
-            let (first, step) = &forms[0];
+        let apart = |forms: &[Option<(Linear, u64)>]| {
+            let forms: Vec<_> = forms.iter().map(Option::as_ref).collect::<Option<_>>()?;
+            let (first, step) = forms[0];
             let offsets = || forms.iter().map(|(form, _)| form.constant);
             let spread = offsets().max()?.abs_diff(offsets().min()?);
             Some(spread < *step && forms.iter().all(|(form, _)| form.terms == first.terms))
         };
-        if (0..rank).any(|axis| apart(axis) == Some(true)) {
-            return Ok(());
+        if let Some((_, assumed)) = axes.into_iter().find(|it| apart(&it.0) == Some(true)) {
+            return Ok(assumed);
         }
         let reason = format!("one iteration may use an element of `{name}` that another writes");
         obstacle(uses.iter().rfind(|it| it.how == How::Read).unwrap_or(&uses[0]).mention, reason)

@@ -9,6 +9,7 @@ pub struct Update<'a> {
     /// Whether the variable is a `&mut` to the total.
     pub through: bool,
     pub reducer: Reducer,
+    pub subtracts: bool,
     /// The mentions of the variable that the statement accounts for.
     pub mentions: Vec<&'a Expr>,
 }
@@ -22,7 +23,7 @@ fn variable(place: &Expr) -> Option<((LocalId, bool), &Expr)> {
 
 fn reducer(name: &str) -> Option<Reducer> {
     match name {
-        "Add" => Some(Reducer::Sum),
+        "Add" | "Sub" => Some(Reducer::Sum),
         "Mul" => Some(Reducer::Product),
         "min" => Some(Reducer::Least),
         "max" => Some(Reducer::Greatest),
@@ -51,13 +52,22 @@ fn operation(expr: &Expr) -> Option<(Reducer, [&Expr; 2])> {
     Some((reducer(&name)?, operands))
 }
 
-/// A mention of the total among the operands of a chain of one operation.
-fn operand(expr: &Expr, total: (LocalId, bool), reducer: Reducer) -> Option<&Expr> {
+fn is_subtraction(kind: &Kind) -> bool {
+    matches!(kind, Kind::Binary(op, ..) | Kind::Compound { op, .. } if op.name == "Sub")
+}
+
+/// A mention of the total among the operands of a chain of one operation, and whether something is
+/// subtracted from it on the way.
+fn operand(expr: &Expr, total: (LocalId, bool), reducer: Reducer) -> Option<(&Expr, bool)> {
     if let Some((_, mention)) = variable(expr).filter(|it| it.0 == total) {
-        return Some(mention);
+        return Some((mention, false));
     }
     let (_, operands) = operation(expr).filter(|it| it.0 == reducer)?;
-    operands.into_iter().find_map(|it| operand(it, total, reducer))
+    let subtracts = is_subtraction(&expr.kind);
+    // `x - total` would flip the sign of all that came before.
+    let candidates = &operands[..if subtracts { 1 } else { 2 }];
+    let (mention, deeper) = candidates.iter().find_map(|it| operand(it, total, reducer))?;
+    Some((mention, subtracts || deeper))
 }
 
 pub fn update(expr: &Expr) -> Option<Update<'_>> {
@@ -65,12 +75,13 @@ pub fn update(expr: &Expr) -> Option<Update<'_>> {
         return None;
     };
     let (total @ (local, through), mention) = variable(place)?;
-    let (reducer, mentions) = match &expr.kind {
-        Kind::Compound { op, .. } => (reducer(op.name)?, vec![mention]),
+    let (reducer, mentions, subtracts) = match &expr.kind {
+        Kind::Compound { op, .. } => (reducer(op.name)?, vec![mention], is_subtraction(&expr.kind)),
         _ => {
             let (reducer, _) = operation(value)?;
-            (reducer, vec![mention, operand(value, total, reducer)?])
+            let (again, subtracts) = operand(value, total, reducer)?;
+            (reducer, vec![mention, again], subtracts)
         }
     };
-    Some(Update { local, through, reducer, mentions })
+    Some(Update { local, through, reducer, subtracts, mentions })
 }

@@ -1,13 +1,13 @@
 //! Decides which threads run each statement. [`sharing`](crate::sharing) describes the outcome.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::facts::{Class, binds_mutably};
 use super::proof::{Obstacle, Proof, Prover};
 use super::uses::{How, address, declared, exits, heads, is_shape_method};
 use crate::guvectorize::is_prange_mark;
 use crate::sharing::Level;
-use crate::tree::{Block, Expr, Kind, Let, LocalId, Statement};
+use crate::tree::{Block, Expr, Kind, Let, LocalId, Pattern, Statement};
 
 /// Loops that run as one.
 pub struct Found<'a> {
@@ -44,13 +44,23 @@ pub fn is_prange(each: &Expr) -> bool {
         || matches!(&body.kind, Kind::Block(outer) if outer.tail.as_deref().is_some_and(block))
 }
 
+/// Whether [`Scheduler::enter`] goes into it.
+fn holds_statements(expr: &Expr) -> bool {
+    use Kind::*;
+    matches!(
+        expr.kind,
+        Block(_) | If(..) | For { .. } | Loop(..) | Labelled(..) | Typed(..) | Match(..)
+    )
+}
+
 impl Prover<'_> {
     /// The loop, with as many of those directly inside it as can join it.
     pub fn nest<'a>(&self, each: &'a Expr) -> Result<Found<'a>, Obstacle> {
-        let proof = self.prove(each, |_| is_prange(each))?;
+        let mut proof = self.prove(each, |_| is_prange(each))?;
         let (inner, mut depth) = (declared(each), 1);
         let mut level = Level::of(each);
-        while let Some((lets, next)) = level.and_then(|level| level.inner()) {
+        while let Some((mut lets, next)) = level.and_then(|level| level.inner()) {
+            lets.retain(|it| !self.drops_counter(it));
             let after_lets = !lets.is_empty();
             let may_reduce = |local| proof.reductions.iter().any(|it| it.local == local);
             // The bounds are evaluated before any `let`, so they must not be the first to fault.
@@ -69,14 +79,40 @@ impl Prover<'_> {
                     && !binds_mutably(&it.pattern)
                     && it.value.as_ref().is_some_and(|value| self.is_repeatable(value)))
             };
-            let joins = fixed(next.start) && fixed(next.end) && lets.iter().all(repeatable);
-            if !joins || self.prove(next.each, may_reduce).is_err() {
-                break;
-            }
+            let joins = match proof.reductions.is_empty() {
+                true => fixed(next.start) && fixed(next.end) && lets.iter().all(repeatable),
+                false => !after_lets && self.shares_the_tree(&next, &inner),
+            };
+            let Some(Ok(joined)) = joins.then(|| self.prove(next.each, may_reduce)) else { break };
+            proof.assumed.extend(joined.assumed);
             // If an empty loop were not the innermost, the statements before it would be skipped.
             (depth, level) = (depth + 1, (!after_lets).then_some(next));
         }
         Ok(Found { each, depth, proof, within: None })
+    }
+
+    /// Whether it is what lowering makes of the pattern in `for _ in`.
+    fn drops_counter(&self, statement: &Statement) -> bool {
+        matches!(statement, Statement::Let(it) if matches!(it.pattern, Pattern::Wild)
+            && matches!(it.value, Some(Expr { kind: Kind::Local(local, _), .. }) if self.locals[local.0].hidden))
+    }
+
+    /// Whether a loop that is the whole body of a reduction adds its own iterations to that tree.
+    ///
+    /// This decides the bits of the result, so it goes by the spelling that the manual gives, and
+    /// must not come to depend on what can be proved.
+    fn shares_the_tree(&self, next: &Level, inner: &HashSet<LocalId>) -> bool {
+        let is_intricate = |kind: &Kind| match kind {
+            Kind::Literal { .. } | Kind::Constant { .. } => false,
+            Kind::Unary(..) | Kind::Binary(..) | Kind::Cast(..) => false,
+            Kind::Local(local, _) => inner.contains(local),
+            Kind::Method { name, .. } => !["len", "nrows", "ncols"].iter().any(|it| name == it),
+            _ => true,
+        };
+        let is_array = |local| matches!(self.facts.class(local), Class::Output { rank: 1.., .. });
+        let names_array = |kind: &Kind| matches!(kind, Kind::Local(local, _) if is_array(*local));
+        ![next.start, next.end].iter().any(|bound| bound.contains(is_intricate))
+            && (is_prange(next.each) || !next.body.contains(names_array))
     }
 
     /// Whether it is cheap, and gives the same value however often and whenever it is evaluated.
@@ -172,10 +208,16 @@ impl<'a> Scheduler<'a> {
             return args.iter().try_for_each(|it| self.repeat(it, false));
         }
         let lent = binds_mutably(pattern);
-        if !lent && otherwise.is_none() && self.attempt(value, |this| this.enter(value, true)) {
-            return Ok(());
+        if lent || !self.attempt(value, |this| this.enter(value, true)) {
+            match self.repeat(value, lent) {
+                Err(_) if !lent && holds_statements(value) => self.enter(value, true)?,
+                repeated => repeated?,
+            }
         }
-        [value].into_iter().chain(otherwise).try_for_each(|it| self.repeat(it, lent))
+        otherwise.iter().try_for_each(|it| match holds_statements(it) {
+            true => self.enter(it, false),
+            false => self.repeat(it, false),
+        })
     }
 
     /// Lets every thread evaluate it. `lent` says that it is then borrowed mutably.
@@ -202,6 +244,16 @@ impl<'a> Scheduler<'a> {
             return Ok(());
         }
         let Err(obstacle) = self.repeat(expr, false) else { return Ok(()) };
+        if let Some(changed) = self.leave_to_leader(expr, used) {
+            self.schedule.alone.push((address(expr), changed));
+            return Ok(());
+        }
+        // The team follows the branches and jumps, and leaves only the writes to its leader.
+        if holds_statements(expr) { self.enter(expr, used) } else { Err(obstacle) }
+    }
+
+    /// The numbers that a statement changes, if the others need know no more of what it did.
+    fn leave_to_leader(&self, expr: &Expr, used: bool) -> Option<Vec<LocalId>> {
         let (facts, inner) = (self.prover.facts, declared(expr));
         let mut changed = Vec::new();
         for it in
@@ -211,14 +263,11 @@ impl<'a> Scheduler<'a> {
                 (Class::Output { .. }, How::Write) => {}
                 (Class::Number, _) if changed.contains(&it.local) => {}
                 (Class::Number, _) => changed.push(it.local),
-                _ => return Err(obstacle),
+                _ => return None,
             }
         }
-        if used && !matches!(expr.kind, Kind::For { .. }) || !exits(expr).is_empty() {
-            return Err(obstacle);
-        }
-        self.schedule.alone.push((address(expr), changed));
-        Ok(())
+        let gives_value = used && !matches!(expr.kind, Kind::For { .. });
+        (!gives_value && exits(expr).is_empty()).then_some(changed)
     }
 
     /// Keeps what `plan` schedules only if it succeeds and finds a nest.

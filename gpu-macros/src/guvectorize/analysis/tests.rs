@@ -40,6 +40,14 @@ const COLUMNS: &[Term] =
 #[allow(clippy::eq_op, clippy::erasing_op)]
 const ODD: &[Term] =
     terms!(i j m n: 0, i + j, i - j, j - j, 0 * i, i / 2, j % 3, i * j, i + n, j + m, i * n + j);
+/// Terms that one loop or both do not change, and some that only look so.
+const OFFSET: &[Term] = terms!(i j m n:
+    i + K, i + K, i + L, K + j, j + K + 1, 2 * j + K, K * i, i + n / 2, i + n / 3, j + m / 2, j + m % 2,
+    j + i / 2, j - j / 2, i - i % K, i + m.min(n), i + m.max(n), j + i.min(2), j - j.min(2), i * m + j,
+    i * n + j, j + (n >> 1), i + K - i, j + m * n, j + (K - L) * j, 2 * i + n / 2 + 1, 2 * i + n / 2
+);
+const K: i64 = 2;
+const L: i64 = 3;
 
 struct Nest {
     starts: [i64; 2],
@@ -51,7 +59,9 @@ struct Nest {
 impl Nest {
     fn random(dice: &mut Dice) -> Self {
         let term = |dice: &mut Dice, usual| {
-            let terms = dice.pick(&[usual, usual, usual, usual, usual, ROWS, COLUMNS, ODD]);
+            let terms = dice.pick(&[
+                usual, usual, usual, usual, usual, ROWS, COLUMNS, ODD, OFFSET, OFFSET, OFFSET,
+            ]);
             dice.pick(terms)
         };
         let written = [term(dice, ROWS), term(dice, COLUMNS)];
@@ -120,7 +130,7 @@ fn proved(source: &str) -> (Vec<bool>, Vec<bool>) {
 
 #[test]
 fn nothing_false_is_proved() {
-    const NESTS: usize = 2000;
+    const NESTS: usize = 3000;
     let (mut dice, mut spread_loops, mut ordered_loops, mut unchecked_places) = (Dice(1), 0, 0, 0);
     for nest in std::iter::repeat_with(|| Nest::random(&mut dice)).take(NESTS) {
         let source = nest.source();
@@ -138,4 +148,64 @@ fn nothing_false_is_proved() {
     }
     let counts = [spread_loops, ordered_loops, unchecked_places];
     assert!(counts[0] > NESTS / 2 && counts[1] > NESTS / 2 && counts[2] > 20, "{counts:?}");
+}
+
+#[test]
+fn an_offset_is_fixed_only_if_no_iteration_can_change_it() {
+    let is_spread = |before: &str, body: &str| {
+        let source = format!(
+            "fn f(x: ArrayView2<usize>, mut out: ArrayViewMut2<usize>) {{
+                {before} for i in 0..m {{ {body} }}
+            }}"
+        );
+        proved(&source).0[0]
+    };
+    for (before, body) in [
+        ("", "out[[i + K, 0]] = out[[K + i, 1]];"),
+        ("", "out[[i + K as usize, 0]] = out[[i + K as usize, 1]];"),
+        ("", "let k = i + K; out[[k, 0]] = out[[i + K, 1]];"),
+        ("", "let half = n / 2; out[[i + half, 0]] = out[[i + n / 2, 1]];"),
+        ("", "out[[i + x[[0, 1]], 0]] = 1;"),
+        ("", "out[[i + x.len() / 2, 0]] = 1;"),
+        ("let k = K * 2;", "out[[i + k, 0]] = 1;"),
+        ("let mut k = n; k /= 2;", "out[[i + k / 2, 0]] = 1;"),
+    ] {
+        assert!(is_spread(before, body), "{before} {body}");
+    }
+    for (before, body) in [
+        ("", "out[[i + K, 0]] = out[[i + L, 0]];"),
+        ("", "out[[i + K, 0]] = { const K: usize = 1; out[[i + K, 0]] };"),
+        ("", "out[[i + K as usize, 0]] = { use other::K; out[[i + K as usize, 0]] };"),
+        ("", "let k = i + K; { const K: usize = 1; out[[k, 0]] = out[[i + K, 0]]; }"),
+        ("", "let v = out[[i + n / 2, 0]]; let n = m; out[[i + n / 2, 0]] = v;"),
+        ("", "let k = m - i; out[[i + k / 1, 0]] = 1;"),
+        ("", "let mut k = K; k -= i; out[[i + k, 0]] = 1;"),
+        ("", "let k; if i > 0 { k = 0; } else { k = 1; } out[[i + k, 0]] = 1;"),
+        (
+            "",
+            "let (a, b): (u8, u16) = (!0, !0); out[[i + a as usize, 0]] = out[[i + b as usize, 0]];",
+        ),
+        ("", "out[[i + x[[i, 0]], 0]] = 1;"),
+        ("", "out[[i + x[[0, 0]], 0]] = out[[i + x[[0, 1]], 0]];"),
+        ("", "out[[i + out[[0, 0]], 0]] = 1;"),
+        ("", "let row = x.row(i); out[[i + row[0], 0]] = 1;"),
+        ("", "out[[i + helper(i), 0]] = 1;"),
+        ("", "out[[K * i, 0]] = 1;"),
+        ("let k = helper();", "out[[i + k, 0]] = 1;"),
+        ("let mut k = n;", "out[[i + k / 2, 0]] = 1; k -= 2;"),
+        ("let mut k = [m; 1];", "out[[i + k[0], 0]] = 1; k[0] -= 1;"),
+        // A `&mut` that reaches a variable after its `let`.
+        ("let mut c = 0; let mut p = None; p = Some(&mut c);", "out[[i, 0]] = bump(p);"),
+        ("let mut c = 0; let mut p = None; p.replace(&mut c);", "out[[i, 0]] = bump(p);"),
+        ("let mut c = 0; let mut p = None; p = p.max(Some(&mut c));", "out[[i, 0]] = bump(p);"),
+        (
+            "let mut c = 0; let (mut p, mut q) = (None, None); q = Some(&mut c); p = q;",
+            "out[[i, 0]] = bump(p);",
+        ),
+        ("let mut c = 0; let p: Alias = &mut c;", "out[[i, 0]] = bump(p);"),
+        ("let mut c = 0; let p: Option<&mut usize> = Some(&mut c);", "out[[i, 0]] = bump(p);"),
+        ("let mut tally: Tally = start();", "out[[i, 0]] = tally.next();"),
+    ] {
+        assert!(!is_spread(before, body), "{before} {body}");
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::facts::{Class, Facts, binds_mutably};
+use super::facts::{Class, Facts, binds_mutably, is_numeric_method};
 use crate::tree::{Expr, Kind, LocalId, Source, Statement};
 
 const SHAPE_METHODS: [&str; 6] = ["len", "is_empty", "dim", "nrows", "ncols", "shape"];
@@ -38,6 +38,10 @@ pub struct Use<'a> {
     /// For an array, the index on each axis where the mention keeps to one.
     pub position: Vec<Option<&'a Expr>>,
     pub mention: &'a Expr,
+    /// Whether it is surely assigned to or borrowed mutably.
+    pub mutated: bool,
+    /// The method that is called on it, or on a part of it.
+    pub method: Option<&'a syn::Ident>,
 }
 
 /// What is done with a place.
@@ -89,21 +93,55 @@ fn accesses<'a>(expr: &'a Expr, mut note: impl FnMut(&'a Expr, Access<'a>)) {
     }
 }
 
-/// The locals in which something may be stored, other than by a compound assignment, and those of
-/// them that may be replaced whole.
-pub fn stored_into(body: &Expr) -> (HashSet<LocalId>, HashSet<LocalId>) {
-    let (mut stored, mut replaced) = (HashSet::new(), HashSet::new());
-    body.walk(&mut |expr| {
-        accesses(expr, |place, access| {
-            if !matches!((access, &expr.kind), (Access::Look, _) | (_, Kind::Compound { .. })) {
-                stored.extend(place.root());
-            }
-            if let (Access::Mutate, Kind::Local(local, _)) = (access, &place.kind) {
-                replaced.insert(*local);
-            }
+/// How a body may put something into its locals, other than by a compound assignment.
+#[derive(Default)]
+pub struct Stores<'a> {
+    /// Each value that is assigned to a local or to a part of it.
+    pub assigned: Vec<(LocalId, &'a Expr)>,
+    /// The locals that are lent to something that may store in them.
+    pub unseen: HashSet<LocalId>,
+    /// The locals that may be replaced whole.
+    pub replaced: HashSet<LocalId>,
+}
+
+impl<'a> Stores<'a> {
+    pub fn of(body: &'a Expr) -> Self {
+        let mut stores = Self::default();
+        body.walk(&mut |expr| {
+            accesses(expr, |place, access| {
+                match (access, &expr.kind) {
+                    (Access::Look, _) | (_, Kind::Compound { .. }) => {}
+                    (_, Kind::Assign { value, .. }) => {
+                        stores.assigned.extend(place.root().map(|local| (local, &**value)));
+                    }
+                    // Such a method could store nothing but its arguments.
+                    (_, Kind::Method { name, args, .. }) if is_numeric_method(name) => {
+                        let each = args.iter().filter_map(|arg| Some((place.root()?, arg)));
+                        stores.assigned.extend(each);
+                    }
+                    _ => stores.unseen.extend(place.root()),
+                }
+                if let (Access::Mutate, Kind::Local(local, _)) = (access, &place.kind) {
+                    stores.replaced.insert(*local);
+                }
+            });
         });
+        stores
+    }
+}
+
+/// The value of each variable that has a `let` to itself.
+pub fn lets(body: &Expr) -> HashMap<LocalId, &Expr> {
+    let mut lets = HashMap::new();
+    body.walk(&mut |expr| {
+        let Kind::Block(block) = &expr.kind else { return };
+        for statement in &block.statements {
+            if let Statement::Let(binding) = statement {
+                lets.extend(binding.pattern.simple().zip(binding.value.as_ref()));
+            }
+        }
     });
-    (stored, replaced)
+    lets
 }
 
 /// The locals that `expr` declares.
@@ -180,7 +218,12 @@ impl Facts {
             }
             if let Kind::Local(local, _) = expr.kind {
                 let (how, position) = (self.how(local, context), position(context));
-                uses.push(Use { local, how, position, mention: expr });
+                let method = match context.access {
+                    Access::Call(Expr { kind: Kind::Method { name, .. }, .. }) => Some(name),
+                    _ => None,
+                };
+                let mutated = matches!(context.access, Access::Mutate);
+                uses.push(Use { local, how, position, mention: expr, mutated, method });
             }
         });
         uses

@@ -52,6 +52,17 @@ pub trait Reducible<Op>: Copy + Send + Sync {
     fn combine(self, other: Self) -> (Self, Self::Flag);
 }
 
+#[diagnostic::on_unimplemented(
+    message = "`prange` cannot subtract from a `{Self}`, since each iteration starts from zero",
+    note = "add the amounts up in another variable, and subtract that after the loop"
+)]
+pub trait Signed {}
+
+macro_rules! signed {
+    ($($t:ty)*) => {$(impl Signed for $t {})*};
+}
+signed!(i8 i16 i32 i64 isize f32 f64 Complex<f32> Complex<f64>);
+
 pub trait Flag: Copy + Send + Sync + Default {
     fn or(self, other: Self) -> Self;
 
@@ -173,6 +184,13 @@ impl<Op: Operation, T> Reduction<Op, T> {
         T: Reducible<Op>,
     {
         Partial(value, T::Flag::default())
+    }
+
+    #[inline(always)]
+    pub fn subtracts(&self)
+    where
+        T: Signed,
+    {
     }
 
     /// Combines the variable with the whole loop's result.
