@@ -94,13 +94,13 @@ impl<W: Work + ?Sized> Block<'_, W> {
                 break;
             }
             steps.taken += 1;
-            if steps.taken % 32 == 0
+            if steps.taken.is_multiple_of(32)
                 && states.iter().filter(|&&it| it == PAUSED).count() <= STRAGGLERS
             {
                 // A retry starts afresh, so it pays only after the wait has cost more than that.
                 steps.limit = steps.limit.min(4 * steps.taken);
             }
-            goes_on = steps.taken % STEPS_BETWEEN_LOOKS == 0;
+            goes_on = steps.taken.is_multiple_of(STEPS_BETWEEN_LOOKS);
         }
         for (index, state) in states.iter_mut().enumerate() {
             let mut next = *state;
