@@ -19,7 +19,7 @@ const FOLDER_VARIABLE: &str = "GPU_RUNTIME_CACHE";
 const LIMIT_VARIABLE: &str = "GPU_RUNTIME_CACHE_LIMIT";
 const DEFAULT_LIMIT: usize = 256 << 20;
 /// Changes with the layout of an entry, and with anything else that makes old ones unfit.
-const FORMAT: &str = "2";
+const FORMAT: &str = "3";
 
 /// The disk cache of compiled kernels.
 #[derive(Debug)]

@@ -148,7 +148,13 @@ impl Nvrtc {
         if !compiled.ptx.contains("__local_depot") {
             return Ok(compiled);
         }
-        let again = self.compile_once(source, architecture, &[options, NO_OVERLAYS].concat());
+        // Where there is a driver, NVRTC has a cache of its own, which would answer with the first
+        // result. Only since 12.9 can that be turned off, so the source changes too.
+        let marked = format!("{source}\n__device__ int compiled_without_overlays;\n");
+        let uncached: &[_] =
+            if self.version >= (Version { major: 12, minor: 9 }) { &["--no-cache"] } else { &[] };
+        let again =
+            self.compile_once(&marked, architecture, &[options, NO_OVERLAYS, uncached].concat());
         Ok(again.unwrap_or_else(|error| {
             log::warn!("this NVRTC may overlay local arrays that are in use: {error}");
             compiled

@@ -163,7 +163,7 @@ RS_INT T saturating_abs(T a) { return negative(a) ? saturating_neg(a) : a; }
 RS_MIXED T wrapping_add_signed(T a, B b) { return wrapping_add(a, T(b)); }
 RS_MIXED T wrapping_add_unsigned(T a, B b) { return wrapping_add(a, T(b)); }
 RS_MIXED T wrapping_sub_unsigned(T a, B b) { return wrapping_sub(a, T(b)); }
-RS_MIXED Option<T> checked_add_signed(T a, B b) { T r = wrapping_add(a, T(b)); return {(r < a) == negative(b), r}; }
+RS_MIXED Option<T> checked_add_signed(T a, B b) { return {add_overflows(a, T(b)) == negative(b), wrapping_add(a, T(b))}; }
 RS_MIXED Option<T> checked_add_unsigned(T a, B b) { T r = wrapping_add(a, T(b)); return {r >= a, r}; }
 RS_MIXED Option<T> checked_sub_unsigned(T a, B b) { T r = wrapping_sub(a, T(b)); return {r <= a, r}; }
 RS_MIXED T saturating_add_signed(T a, B b) { auto r = checked_add_signed(a, b); return r.some ? r.value : limit<T>(negative(b)); }

@@ -133,14 +133,18 @@ template <class T> RS_FN T shuffle_down(Cx cx, At at, T value, usize n) { return
 template <class T> RS_FN T shuffle_xor(Cx cx, At at, T value, usize mask) { return exchange(at, value, lane_idx(cx) ^ mask); }
 
 //@ block_sum block_min block_max
+// Padded, since a widened load would otherwise reach a neighbour that is being written.
+template <class T, u32 N> struct alignas(16) Apart { T items[N]; };
+
 RS_FN u32& reduction_of_first_thread() {
-    __shared__ u32 reduction;
-    return reduction;
+    __shared__ Apart<u32, 1> reduction;
+    return reduction.items[0];
 }
 
 // Each warp folds in halves, and then the warps' results are combined from first to last.
 template <class T, class F> RS_FN T across_block(At at, u32 kind, T value, F combine) {
-    __shared__ T of_warp[(THREADS + 31) / 32];
+    __shared__ Apart<T, (THREADS + 31) / 32> results;
+    T* of_warp = results.items;
     u32 thread = thread_number(), reduction = tag(at, kind + sizeof(T));
     if (thread == 0) reduction_of_first_thread() = reduction;
     // This also waits for the readers of the previous results.
