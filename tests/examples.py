@@ -238,7 +238,7 @@ def check_fft_convolve(convolve: Path, scratch: Path, targets: list[str]) -> Non
             report = run(convolve, source, "--target", target, *options)
             assert float(report.split("at most ")[1].split()[0]) < 0.01
             assert abs(np.array(Image.open(result)) - expected).max() < 0.51
-    run(convolve, "--output", result)
+    run(convolve, "--radius", "1", "--output", result)
     assert Image.open(result).size == (640, 360)
 
     source.write_bytes(source.read_bytes()[:-60])

@@ -25,7 +25,8 @@ pub trait Term<T>: Tree<T> {}
 
 /// Seals [`Term`].
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` is not an argument with elements of type `{T}`",
+    message = "this is not an argument with the right elements",
+    label = "`{Self}` is not an array, a range or a scalar of `{T}`",
     note = "pass a scalar, an integer range, a slice, a view or a reference to an array of `{T}`",
     note = "an expression becomes an array with `.eval()?`"
 )]

@@ -17,7 +17,10 @@ use crate::job::Body;
 use crate::reduce::source::{Sources, contiguous_kernel};
 
 /// `f32` or `f64`.
-#[diagnostic::on_unimplemented(message = "a transform needs `f32` or `f64`, not `{Self}`")]
+#[diagnostic::on_unimplemented(
+    message = "a transform needs `f32` or `f64`",
+    label = "these elements are `{Self}`"
+)]
 pub trait Real: Float + Routines {}
 
 /// Seals [`Real`]. As constants, the routines are compiled only for the types that are used.

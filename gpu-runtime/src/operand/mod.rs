@@ -18,7 +18,8 @@ use form::{Device, Host, Scalar};
 /// It is a scalar, an integer range, a slice, a reference to a `Vec` or an array, a reference to
 /// any ndarray or device array or view, or a view by value.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` is not an argument with elements of type `{T}`",
+    message = "this is not an argument with the right elements",
+    label = "`{Self}` is not an array, a range or a scalar of `{T}`",
     note = "pass a scalar, an integer range, a slice, a view or a reference to an array of `{T}`",
     note = "an expression becomes an array with `.eval()?`"
 )]
@@ -36,7 +37,8 @@ pub trait Output<T>: Write<T> {}
 
 /// Seals [`Operand`].
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` is not an argument with elements of type `{T}`",
+    message = "this is not an argument with the right elements",
+    label = "`{Self}` is not an array, a range or a scalar of `{T}`",
     note = "pass a scalar, an integer range, a slice, a view or a reference to an array of `{T}`",
     note = "an expression becomes an array with `.eval()?`"
 )]
