@@ -25,6 +25,21 @@ pub struct Callable {
     pub is_helper: bool,
 }
 
+/// The function under `#[attribute]`, or else what the attribute expands to.
+pub fn free_function(attribute: &str, item: TokenStream) -> Result<ItemFn, TokenStream> {
+    match syn::parse2(item.clone()) {
+        Ok(syn::Item::Fn(function)) => Ok(function),
+        Ok(_) => {
+            let message = format!("`#[{attribute}]` goes on a free function");
+            let error =
+                syn::Error::new(proc_macro2::Span::call_site(), message).into_compile_error();
+            Err(quote!(#error #item))
+        }
+        // rustc reports a syntax error better.
+        Err(_) => Err(item),
+    }
+}
+
 impl Callable {
     pub fn new(mut item: ItemFn, lists: &[(Ident, Vec<Type>)], errors: &mut Errors) -> Self {
         let signature = &item.sig;

@@ -24,6 +24,17 @@ pub struct Label(pub usize);
 #[derive(Clone, Copy)]
 pub struct Site(pub usize);
 
+impl Site {
+    /// The site of a span's line, which is added to `sites` if it is new.
+    pub fn of(span: Span, sites: &mut Vec<(String, u32)>) -> Self {
+        let position = crate::tokens::position(span);
+        Self(sites.iter().rposition(|known| *known == position).unwrap_or_else(|| {
+            sites.push(position);
+            sites.len() - 1
+        }))
+    }
+}
+
 pub struct Function {
     pub lambda: Lambda,
     pub locals: Vec<Local>,
@@ -465,6 +476,18 @@ impl Pattern {
             Self::Slice(front, back) => front.iter().chain(back.iter().flatten()).collect(),
             Self::Struct(_, fields) => fields.iter().map(|(_, part)| part).collect(),
         }
+    }
+
+    /// Whether some binding is `ref`, and then whether one is `ref mut`.
+    pub fn binds_reference(&self) -> Option<bool> {
+        let own = match self {
+            Self::Bind { mode, .. } => {
+                let mode = mode.to_string();
+                mode.starts_with("ref").then(|| mode.ends_with("mut"))
+            }
+            _ => None,
+        };
+        self.parts().into_iter().filter_map(Self::binds_reference).chain(own).max()
     }
 
     /// The variables that it binds, once each.

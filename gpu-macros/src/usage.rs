@@ -124,7 +124,7 @@ impl<'a> Usage<'a> {
             _ if inside.contains(&&raw const *expr) => {}
             Kind::Match(subject, arms) => {
                 for arm in arms {
-                    hold(arm.pattern.locals(), subject, borrows(&arm.pattern));
+                    hold(arm.pattern.locals(), subject, arm.pattern.binds_reference().is_some());
                 }
             }
             Kind::For { source: Source::Iterator(source, _), item, .. } => {
@@ -135,7 +135,11 @@ impl<'a> Usage<'a> {
                     if let Statement::Let(binding) = statement
                         && let Some(value) = &binding.value
                     {
-                        hold(binding.pattern.locals(), value, borrows(&binding.pattern));
+                        hold(
+                            binding.pattern.locals(),
+                            value,
+                            binding.pattern.binds_reference().is_some(),
+                        );
                     }
                 }
             }
@@ -160,9 +164,4 @@ impl<'a> Usage<'a> {
         });
         lent
     }
-}
-
-fn borrows(pattern: &Pattern) -> bool {
-    matches!(pattern, Pattern::Bind { mode, .. } if mode.to_string().starts_with("ref"))
-        || pattern.parts().into_iter().any(borrows)
 }

@@ -12,14 +12,14 @@ mod operands;
 mod rewrite;
 mod signature;
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::visit_mut::VisitMut;
-use syn::{Item, ItemFn, LitStr};
+use syn::{ItemFn, LitStr};
 
 pub use rewrite::is_prange_mark;
 
-use crate::callable::Callable;
+use crate::callable::{self, Callable};
 use crate::errors::Errors;
 use crate::lower::types::is_primitive;
 use crate::options::{Attribute, Options};
@@ -73,16 +73,7 @@ fn check(
     item: TokenStream,
 ) -> Result<(Gufunc, analysis::Outcome), TokenStream> {
     let mut errors = Errors::default();
-    let mut function = match syn::parse2(item.clone()) {
-        Ok(Item::Fn(function)) => function,
-        Ok(_) => {
-            let error =
-                syn::Error::new(Span::call_site(), "`#[guvectorize]` goes on a free function");
-            return Err([error.into_compile_error(), item].into_iter().collect());
-        }
-        // rustc reports a syntax error better.
-        Err(_) => return Err(item),
-    };
+    let mut function = callable::free_function("guvectorize", item)?;
     let Some((literal, options)) = errors.keep(signature::split(options)) else {
         return Err(refused(function, errors));
     };

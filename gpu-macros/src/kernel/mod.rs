@@ -3,12 +3,12 @@
 mod api;
 mod params;
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
+use syn::Type;
 use syn::ext::IdentExt;
-use syn::{Item, Type};
 
-use crate::callable::Callable;
+use crate::callable::{self, Callable};
 use crate::errors::Errors;
 use crate::function::silence;
 use crate::lower::types::ungrouped;
@@ -20,14 +20,9 @@ use params::Param;
 pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     let mut errors = Errors::default();
     let options = Options::parse(options, Attribute::Kernel, &mut errors);
-    let function = match syn::parse2(item.clone()) {
-        Ok(Item::Fn(function)) => function,
-        Ok(_) => {
-            let error = syn::Error::new(Span::call_site(), "`#[kernel]` goes on a free function");
-            return error.into_compile_error().into_iter().chain(item).collect();
-        }
-        // rustc reports a syntax error better.
-        Err(_) => return item,
+    let function = match callable::free_function("kernel", item) {
+        Ok(function) => function,
+        Err(expansion) => return expansion,
     };
     let mut callable = Callable::new(function, &options.lists, &mut errors);
     callable.take_role(Role::Kernel, &mut errors);

@@ -18,7 +18,6 @@ use quote::ToTokens;
 use syn::{Ident, Pat, Type};
 
 use crate::errors::Errors;
-use crate::tokens;
 use crate::tree::{Block, Call, Expr, Function, Hole, Kind, Lambda, Local, Note, Site, Statement};
 
 struct Lowerer<'a> {
@@ -117,11 +116,7 @@ impl Lowerer<'_> {
     }
 
     fn site(&mut self, span: Span) -> Site {
-        let position = tokens::position(span);
-        Site(self.sites.iter().rposition(|known| *known == position).unwrap_or_else(|| {
-            self.sites.push(position);
-            self.sites.len() - 1
-        }))
+        Site::of(span, &mut self.sites)
     }
 
     fn call(&mut self, span: Span) -> Call {

@@ -6,9 +6,9 @@ mod fusing;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
-use syn::{Ident, Item, Pat, Type};
+use syn::{Ident, Pat, Type};
 
-use crate::callable::Callable;
+use crate::callable::{self, Callable};
 use crate::errors::Errors;
 use crate::function::silence;
 use crate::lower::types::ungrouped;
@@ -21,18 +21,9 @@ const MAX_PARAMS: usize = 16;
 pub fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     let mut errors = Errors::default();
     let options = Options::parse(options, Attribute::Vectorize, &mut errors);
-    let function = match syn::parse2(item.clone()) {
-        Ok(Item::Fn(function)) => function,
-        Ok(_) => {
-            let error = syn::Error::new(
-                proc_macro2::Span::call_site(),
-                "`#[vectorize]` goes on a free function",
-            )
-            .into_compile_error();
-            return quote!(#error #item);
-        }
-        // rustc reports a syntax error better.
-        Err(_) => return item,
+    let function = match callable::free_function("vectorize", item) {
+        Ok(function) => function,
+        Err(expansion) => return expansion,
     };
     let callable = Callable::new(function, &options.lists, &mut errors);
     let surface = surface(&callable);

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ptr;
 
-use super::roots::{Root, Roots, binds_reference, local, parameter};
+use super::roots::{Root, Roots, local, parameter};
 use crate::threads::Role;
 use crate::tree::{Callee, Expr, Function, Kind, Let, LocalId, Pattern, Statement};
 
@@ -75,7 +75,7 @@ pub fn swapped(expr: &Expr) -> Option<[&Expr; 2]> {
 pub fn borrowed(function: &Function) -> HashSet<LocalId> {
     let (mut real, mut arguments) = (HashSet::new(), HashSet::new());
     function.lambda.body.walk(&mut |expr| {
-        let by_reference = lets(expr).filter(|it| binds_reference(&it.0.pattern).is_some());
+        let by_reference = lets(expr).filter(|it| it.0.pattern.binds_reference().is_some());
         real.extend(by_reference.filter_map(|(_, value)| local(value)));
         match &expr.kind {
             // `helper(&x)` nearly always means `helper(x)`. Where there may be barriers it has to.
@@ -89,7 +89,7 @@ pub fn borrowed(function: &Function) -> HashSet<LocalId> {
                 real.extend(local(place));
             }
             Kind::Match(subject, arms)
-                if arms.iter().any(|arm| binds_reference(&arm.pattern).is_some()) =>
+                if arms.iter().any(|arm| arm.pattern.binds_reference().is_some()) =>
             {
                 real.extend(local(subject));
             }

@@ -148,11 +148,7 @@ impl Emitter<'_> {
 
     /// The site that the race detector names for an access at `span`.
     fn access(&mut self, span: Span) -> TokenStream {
-        let (position, sites) = (crate::tokens::position(span), &mut self.state().sites);
-        site(Site(sites.iter().rposition(|known| *known == position).unwrap_or_else(|| {
-            sites.push(position);
-            sites.len() - 1
-        })))
+        site(Site::of(span, &mut self.state().sites))
     }
 
     /// Whether a call here may wait for other threads.

@@ -4,7 +4,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 
 use super::flow::Leaf;
-use super::roots::{Root, binds_reference};
+use super::roots::Root;
 use crate::tree::{Call, Callee, Expr, Kind, Operator, Order, Pattern};
 use crate::twin::expr::operand_name;
 use crate::twin::place::Place;
@@ -167,7 +167,7 @@ impl Emitter<'_> {
         if self.threaded.as_ref().is_none_or(|it| !it.roots.is_shared(expr)) {
             return self.place(expr);
         }
-        let reference = match patterns.clone().filter_map(binds_reference).max() {
+        let reference = match patterns.clone().filter_map(Pattern::binds_reference).max() {
             Some(mutable) => {
                 let pointer = self.pointer(expr);
                 self.escape(pointer, mutable, expr.span)

@@ -5,7 +5,7 @@ use std::ptr;
 
 use super::flow::{Leaf, borrowed, lets};
 use crate::threads::{Passing, Role};
-use crate::tree::{Expr, Function, Kind, LocalId, Pattern, Source};
+use crate::tree::{Expr, Function, Kind, LocalId, Source};
 
 /// The methods of a view that give another view of its elements.
 const NARROWING: [&str; 7] = ["view", "view_mut", "t", "row", "row_mut", "column", "column_mut"];
@@ -40,18 +40,6 @@ pub fn parameter(ty: &syn::Type, role: Role) -> Option<Root> {
         Passing::ViewReference { mutable } => (Root::View { reference: Some(mutable) }, true),
     };
     (mutable || role != Role::Kernel).then_some(root)
-}
-
-/// Whether some binding is `ref`, and then whether one is `ref mut`.
-pub fn binds_reference(pattern: &Pattern) -> Option<bool> {
-    let own = match pattern {
-        Pattern::Bind { mode, .. } => {
-            let mode = mode.to_string();
-            mode.starts_with("ref").then(|| mode.ends_with("mut"))
-        }
-        _ => None,
-    };
-    pattern.parts().into_iter().filter_map(binds_reference).chain(own).max()
 }
 
 pub fn local(expr: &Expr) -> Option<LocalId> {
