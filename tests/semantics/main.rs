@@ -9,6 +9,7 @@ mod support;
 
 mod faults;
 mod local_arrays;
+mod loop_exits;
 mod names;
 mod pitfalls;
 mod sixteen_bits;
@@ -18,6 +19,8 @@ fn main() -> std::process::ExitCode {
     faults::register(&mut suite);
     faults::others(&mut suite);
     local_arrays::register(&mut suite);
+    loop_exits::register(&mut suite);
+    loop_exits::others(&mut suite);
     names::register(&mut suite);
     names::others(&mut suite);
     pitfalls::register(&mut suite);

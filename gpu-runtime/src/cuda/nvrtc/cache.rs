@@ -12,7 +12,7 @@ use std::time::{Instant, SystemTime};
 
 use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
-use super::{Compiled, Nvrtc};
+use super::library::{Compiled, Nvrtc, REMEDIES};
 use crate::{Error, variables};
 
 const FOLDER_VARIABLE: &str = "GPU_RUNTIME_CACHE";
@@ -151,8 +151,8 @@ impl Nvrtc {
     ) -> Result<Compiled, Error> {
         let start = Instant::now();
         let version = self.version.to_string();
-        let inputs =
-            [FORMAT, &version, architecture, source].into_iter().chain(options.iter().copied());
+        let inputs = [FORMAT, &version, architecture, source].into_iter();
+        let inputs = inputs.chain(options.iter().chain(REMEDIES).copied());
         let key = xxh3_128(&join(inputs.map(str::as_bytes)));
         // The key cannot see into a header.
         let includes =

@@ -72,6 +72,18 @@ pub(crate) fn options(fastmath: bool) -> &'static [&'static str] {
     }
 }
 
+/// Turn off two optimisations that give wrong values in NVRTC 12 and 13. These options are
+/// undocumented and may last for the rest of the process. An NVRTC that lacks one ignores it.
+#[rustfmt::skip]
+pub(super) const REMEDIES: &[&str] = &[
+    // A loop that leaves when a rising counter is below a bound may be taken to run only once.
+    "-Xnvvm=-Xopt", "-Xnvvm=-track-trip-count-more=false",
+    "-Xnvvm=-Xllc", "-Xnvvm=-track-trip-count-more=false",
+    // An inlined function's array may be merged with one of its caller's, the pair taken for dead
+    // when that function returns, and a third array put over it.
+    "-Xnvvm=-Xllc", "-Xnvvm=-no-stack-coloring",
+];
+
 impl Nvrtc {
     /// Loads the NVRTC at `path`, which may also be a bare name for the system's loader. It stays
     /// loaded.
@@ -133,35 +145,7 @@ impl Nvrtc {
         self.compile_with(source, architecture, options(fastmath))
     }
 
-    /// NVRTC 12 and 13 may merge an inlined function's array with one of its caller's, take the pair
-    /// for dead when that function returns, and put a third array over it. So a kernel that keeps
-    /// anything in local memory is compiled again, with the pass that overlays arrays turned off.
-    /// That option is undocumented, and lasts for the rest of the process.
     pub(super) fn compile_with(
-        &self,
-        source: &str,
-        architecture: &str,
-        options: &[&str],
-    ) -> Result<Compiled, Error> {
-        const NO_OVERLAYS: &[&str] = &["-Xnvvm=-Xllc", "-Xnvvm=-no-stack-coloring"];
-        let compiled = self.compile_once(source, architecture, options)?;
-        if !compiled.ptx.contains("__local_depot") {
-            return Ok(compiled);
-        }
-        // Where there is a driver, NVRTC has a cache of its own, which would answer with the first
-        // result. Only since 12.9 can that be turned off, so the source changes too.
-        let marked = format!("{source}\n__device__ int compiled_without_overlays;\n");
-        let uncached: &[_] =
-            if self.version >= (Version { major: 12, minor: 9 }) { &["--no-cache"] } else { &[] };
-        let again =
-            self.compile_once(&marked, architecture, &[options, NO_OVERLAYS, uncached].concat());
-        Ok(again.unwrap_or_else(|error| {
-            log::warn!("this NVRTC may overlay local arrays that are in use: {error}");
-            compiled
-        }))
-    }
-
-    fn compile_once(
         &self,
         source: &str,
         architecture: &str,
@@ -170,7 +154,10 @@ impl Nvrtc {
         let text =
             |text: &str| CString::new(text).map_err(|it| Error::Compile { log: it.to_string() });
         let (source, architecture) = (text(source)?, text(&format!("-arch={architecture}"))?);
-        let options = options.iter().map(|it| text(it)).collect::<Result<Vec<_>, _>>()?;
+        // Where there is a driver, NVRTC has a cache of its own, whose key leaves out the remedies.
+        let uncached = (self.version >= Version { major: 12, minor: 9 }).then_some(&"--no-cache");
+        let options = options.iter().chain(REMEDIES).chain(uncached);
+        let options = options.map(|it| text(it)).collect::<Result<Vec<_>, _>>()?;
         let options: Vec<_> =
             [&architecture].into_iter().chain(&options).map(|it| it.as_ptr()).collect();
 

@@ -39,7 +39,6 @@ RS_INT T wrapping_shl(T a, u32 n) { return T(Wide<T>(a) << (n & (Int<T>::bits - 
 RS_INT T wrapping_shr(T a, u32 n) { return T(a >> (n & (Int<T>::bits - 1))); }
 
 //@ add_overflows sub_overflows neg_overflows
-// Given an unsigned `i + j < i` as an exit from nested loops, NVRTC 12 and 13 may drop iterations.
 RS_INT bool add_overflows(T a, T b) { return Int<T>::is_signed ? (wrapping_add(a, b) < a) != negative(b) : b > T(~a); }
 RS_INT bool sub_overflows(T a, T b) { return Int<T>::is_signed ? (wrapping_sub(a, b) > a) != negative(b) : a < b; }
 RS_INT bool neg_overflows(T a) { return sub_overflows(T(0), a); }

@@ -1,0 +1,71 @@
+//! Left to itself, NVRTC takes a loop to run only once if it leaves when a rising counter is below
+//! where it began.
+
+use gpu_runtime::prelude::*;
+
+use crate::compare::{Subject, subjects};
+use crate::support::{ARCHITECTURE, Suite};
+
+fn small<T: From<u8> + Copy>() -> Vec<(T, T)> {
+    (0..9).flat_map(|m| (0..9).map(move |n| (m.into(), n.into()))).collect()
+}
+
+subjects! {
+    fn wrap_test(m: u64, n: u64) -> u64 {
+        let mut hash = 1_u64;
+        for i in 0..m {
+            for j in 0..n {
+                if i.wrapping_add(j) < i { return 0; }
+                hash = hash.wrapping_mul(31).wrapping_add(i + j);
+            }
+        }
+        hash
+    } over small();
+
+    fn upper_triangle(m: u32, n: u32) -> u32 {
+        let mut hash = 1_u32;
+        for i in 0..m {
+            for j in i..n {
+                if j < i { break; }
+                hash = hash.wrapping_mul(31).wrapping_add(j);
+            }
+        }
+        hash
+    } over small();
+
+    fn signed(start: i32, n: i32) -> i32 {
+        let (mut hash, mut at) = (1_i32, start);
+        for _ in 0..n {
+            for j in 0..n {
+                if at.wrapping_add(j) < at { break; }
+                hash = hash.wrapping_mul(31).wrapping_add(j);
+            }
+            at = at.wrapping_add(1);
+        }
+        hash
+    } over small().into_iter().chain([(i32::MAX - 3, 6), (i32::MIN, 5)]);
+}
+
+/// Multiplies zero in its first round, so a compiler that expects no other drops the factor.
+#[vectorize]
+fn later_rounds((start, rounds): (u64, u64)) -> u64 {
+    let mut hash = 0_u64;
+    for j in 0..rounds {
+        if start.wrapping_add(j) < start {
+            return 0;
+        }
+        hash = hash.wrapping_mul(1_000_003).wrapping_add(start ^ j);
+    }
+    hash
+}
+
+pub fn others(suite: &mut Suite) {
+    Subject::new::<later_rounds>(later_rounds, small).register(suite, module_path!());
+    suite.each_nvrtc("loop_exits::later_rounds_count", |nvrtc| {
+        for architecture in [ARCHITECTURE, "sm_100"] {
+            let ptx = nvrtc.compile(&later_rounds::cuda_source(), architecture, false)?.ptx;
+            assert!(ptx.contains("1000003"), "{ptx}");
+        }
+        Ok(())
+    });
+}
