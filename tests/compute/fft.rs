@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use gpu_runtime::__private::{Nvrtc, scaling_kernels};
 use gpu_runtime::fft::{self, Real};
-use gpu_runtime::ndarray::{Array1, Array2, ArrayD, Slice, Zip, array};
+use gpu_runtime::ndarray::{Array1, Array2, ArrayD, Slice, SliceInfoElem, Zip, array};
 use gpu_runtime::prelude::*;
 
 use crate::kernels::compile_all;
@@ -14,8 +14,8 @@ use crate::support::{Outcome, Random, Suite, assert_mentions, cases};
 
 pub fn register(suite: &mut Suite) {
     cases!(suite.each_target:
-        values_from_numpy, complex_in_any_layout, real_in_any_layout, long_and_prime_lengths,
-        more_plans_than_are_kept, one_plan_on_two_streams, unusable_arguments,
+        values_from_numpy, complex_in_any_layout, real_in_any_layout, real_in_place,
+        long_and_prime_lengths, more_plans_than_are_kept, one_plan_on_two_streams, unusable_arguments,
     );
     cases!(suite.each_nvrtc: the_scaling_compiles);
 }
@@ -152,6 +152,61 @@ fn real_in_any_layout(target: Target) -> Outcome {
     for_seeds(target, |it| {
         if it.one_in(2) { check::<f32>(target, it) } else { check::<f64>(target, it) }
     })
+}
+
+fn real_in_place(target: Target) -> Outcome {
+    fn check<T: Real + Number>(target: Target, random: &mut Random) -> Outcome
+    where
+        Complex<T>: Number,
+    {
+        let (mut shape, mut axes) = shape_and_axes(random);
+        let last = shape.len() - 1;
+        axes.retain(|&axis| axis != last);
+        axes.truncate(2);
+        let along = Vec::from_iter(axes.iter().chain([&last]).copied().map(Axis));
+        let x = ArrayD::from_shape_simple_fn(&shape[..], || T::random(random));
+        let (len, margin) = (shape[last], random.below(2));
+        shape[last] = len / 2 + 1 + margin;
+        let z = ArrayD::from_shape_simple_fn(&shape[..], || Complex::<T>::random(random));
+        // Perhaps without each row's first element, and with the other axes backwards.
+        let step = random.pick(&[1, 1, -1]);
+        let slices = (0..last).map(|_| Slice::new(0, None, step)).chain([Slice::from(margin..)]);
+        let part = Vec::from_iter(slices.map(SliceInfoElem::from));
+        let signal = fft::irfft(z.slice(&part[..]), &along, len)?;
+        let mut spectrum = widen(&z);
+        spectrum.slice_mut(&part[..]).assign(&widen(&fft::rfft(&x, &along)?));
+
+        let (mut host, mut device) = (z.clone(), DeviceArray::from_host(target, &z)?);
+        let (mut rows, mut device_rows) = (host.slice_mut(&part[..]), device.slice_mut(&part[..]));
+        target.scope(|| fft::irfft_inplace(&mut rows, &along, len))?;
+        fft::irfft_inplace(&mut device_rows, &along, len)?;
+        assert_close(&fft::reals(&rows, len)?, &widen(&signal), 30.0);
+        assert_close(&fft::reals(&device_rows, len)?.to_host()?, &widen(&signal), 30.0);
+
+        fft::reals(&mut rows, len)?.assign(&x);
+        fft::reals(&mut device_rows, len)?.assign(&x)?;
+        target.scope(|| fft::rfft_inplace(&mut rows, &along, len))?;
+        fft::rfft_inplace(&mut device_rows, &along, len)?;
+        assert_close(&host, &spectrum, 30.0);
+        assert_close(&device.to_host()?, &spectrum, 30.0);
+        Ok(())
+    }
+    for_seeds(target, |it| {
+        if it.one_in(2) { check::<f32>(target, it) } else { check::<f64>(target, it) }
+    })?;
+
+    let mut z = DeviceArray::<Complex<f32>, _>::zeros(target, (3, 3))?;
+    assert_mentions(fft::reals(&z, 6).unwrap_err(), &["reals", "last axis of 4", "[3, 3]"]);
+    assert_mentions(fft::reals(&z.t(), 5).unwrap_err(), &["adjacent", "stride is 3"]);
+    assert_mentions(fft::reals(&z.to_host()?, 0).unwrap_err(), &["no points"]);
+    assert_mentions(fft::rfft_inplace(&mut z, &[Axis(0)], 4).unwrap_err(), &["last axis, 1"]);
+    assert_mentions(fft::irfft_inplace(&mut z, &[Axis(1)], 3).unwrap_err(), &["last axis of 2"]);
+    let mut none = Array2::<Complex<f32>>::zeros((0, 3));
+    fft::rfft_inplace(&mut none, &[Axis(1)], 5)?;
+    assert_eq!(fft::reals(&mut none, 5)?.dim(), (0, 5));
+    let repeated = array![Complex::new(1.0_f32, 2.0)];
+    assert_eq!(fft::reals(&repeated.broadcast((2, 1)).unwrap(), 1)?, array![[1.0], [1.0]]);
+    Ok(())
 }
 
 fn long_and_prime_lengths(target: Target) -> Outcome {

@@ -4,6 +4,8 @@ mod buffer;
 mod copies;
 mod exchange;
 mod geometry;
+#[cfg(feature = "fft")]
+mod reals;
 mod storage;
 mod views;
 

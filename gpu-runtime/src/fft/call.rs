@@ -1,15 +1,13 @@
-//! Checks a transform's axes and shapes, packs its operands, scales, and passes it to its library.
-
-use std::panic::Location;
+//! Checks a transform's axes and shapes, packs its operands, and passes it to its library.
 
 use ndarray::Axis;
 use num_complex::Complex;
 
-use super::Real;
+use super::inverse::{prepare_spectra, scale};
 use super::job::{Kind, Transform};
+use super::{Real, padded};
 use crate::cuda::vendor::cufft;
 use crate::job::Raw;
-use crate::operand::Read;
 use crate::operand::form::Form;
 use crate::packing::{self, Dense};
 use crate::placement::Backend;
@@ -70,6 +68,47 @@ pub(super) fn in_place<T: Real>(
     let backend = pick(request, &[("x", &x)], &shape_of(request, kind, x.shape(), axes, None)?)?;
     // SAFETY: these kinds keep the shape and the type, and the array is borrowed mutably.
     unsafe { run::<T>(backend, kind, axes, x, x) }
+}
+
+pub(super) fn real_in_place<T: Real>(
+    request: Request,
+    kind: Kind,
+    mut x: impl Output<Complex<T>>,
+    axes: &[Axis],
+    len: usize,
+) -> Result<(), Error> {
+    let (x, axes) = (x.raw_mut(), &indices(axes));
+    shape_of(request, Kind::Forward, x.shape(), axes, None)?;
+    let last = x.shape().len() - 1;
+    if axes.last() != Some(&last) {
+        let problem = format!("`axes` is {axes:?}, but must end with the last axis, {last}");
+        return Err(request.refuse(problem));
+    }
+    padded::check(request.name, (x.shape(), x.extent.strides()), len)?;
+    let backend = pick(request, &[("x", &x)], x.shape())?;
+    if x.shape().contains(&0) {
+        return Ok(());
+    }
+    let (shape, strides) = arrange(&x, axes);
+    let x = Raw { extent: Extent::Axes(&shape, &strides), ..x };
+    let (batch, lengths) = shape.split_at(shape.len() - axes.len());
+    let (count, mut lengths) = (batch.iter().product(), Shape::from(lengths));
+    lengths[axes.len() - 1] = len;
+    let own = (!is_usable::<T>(backend, &x)).then(|| room(backend, &x)).transpose()?;
+    let data = own.as_ref().map_or(x, Dense::raw);
+    // SAFETY: the array is borrowed mutably, each copy is between arrays of one shape, and the
+    // checks above make the transform valid.
+    unsafe {
+        own.as_ref().map_or(Ok(()), |_| packing::copy(backend, x, data))?;
+        if kind == Kind::ToReal {
+            prepare_spectra::<T>(backend, &lengths, data, data)?;
+        }
+        transform::<T>(
+            backend,
+            &Transform { kind, lengths: &lengths, count, input: data, output: data },
+        )?;
+        own.as_ref().map_or(Ok(()), |_| packing::copy(backend, data, x))
+    }
 }
 
 fn indices(axes: &[Axis]) -> Shape {
@@ -148,88 +187,57 @@ unsafe fn run<T: Real>(
     let output = Raw { extent: Extent::Axes(&to.0, &to.1), ..output };
     let points = if kind == Kind::ToReal { &to.0 } else { &from.0 };
     let (batch, lengths) = points.split_at(points.len() - axes.len());
-    let share = T::ONE / T::count(lengths.iter().product());
-
-    let alignment = match backend {
-        Backend::Gpu(_) => size_of::<Complex<T>>(),
-        Backend::Host(_) => 1,
-    };
-    let is_usable = |operand| packing::is_contiguous_on(backend, operand, alignment);
-    let room = |like: &Raw| Dense::new(backend, like.element, like.shape());
-    let own_output = (!is_usable(&output)).then(|| room(&output)).transpose()?;
+    let own_output =
+        (!is_usable::<T>(backend, &output)).then(|| room(backend, &output)).transpose()?;
     let results = own_output.as_ref().map_or(output, Dense::raw);
     // SAFETY: each step is between arrays of one shape, and leaves the transform valid.
     unsafe {
-        let scale = |from, to| {
-            routine::map(backend, T::SCALED(Location::caller())?, &[from, share.raw()], to)
-        };
         let own_input;
         let source = match kind {
             Kind::ToReal => {
-                own_input = room(&input)?;
-                scale(input, own_input.raw())?;
-                if let Backend::Gpu(_) = backend {
-                    make_hermitian(backend, lengths, share, input, own_input.raw())?;
-                }
+                own_input = room(backend, &input)?;
+                prepare_spectra::<T>(backend, lengths, input, own_input.raw())?;
                 own_input.raw()
             }
-            Kind::Inverse => scale(input, results).map(|()| results)?,
-            _ if is_usable(&input) => input,
+            Kind::Inverse => scale::<T>(backend, lengths, input, results).map(|()| results)?,
+            _ if is_usable::<T>(backend, &input) => input,
             Kind::Forward => packing::copy(backend, input, results).map(|()| results)?,
             Kind::FromReal => {
-                own_input = room(&input)?;
+                own_input = room(backend, &input)?;
                 packing::copy(backend, input, own_input.raw()).map(|()| own_input.raw())?
             }
         };
         let count = batch.iter().product();
-        let job = Transform { kind, lengths, count, input: source, output: results };
-        match backend {
-            Backend::Gpu(queue) => cufft::transform(queue, &job),
-            Backend::Host(threads) => T::TRANSFORM(&job, threads),
-        }?;
+        transform::<T>(
+            backend,
+            &Transform { kind, lengths, count, input: source, output: results },
+        )?;
         own_output.as_ref().map_or(Ok(()), |it| packing::copy(backend, it.raw(), output))
     }
 }
 
-/// Where the last axis has the frequency zero or the highest of an even length, a real signal's
-/// spectrum is the conjugate of itself at the opposite frequencies. NumPy ignores what does not
-/// comply and cuFFT's result is then undefined, so this writes the part that complies, scaled.
-///
+/// Whether the back end's library can use the operand where it lies.
+fn is_usable<T>(backend: Backend, operand: &Raw) -> bool {
+    let alignment = match backend {
+        Backend::Gpu(_) => size_of::<Complex<T>>(),
+        Backend::Host(_) => 1,
+    };
+    packing::is_contiguous_on(backend, operand, alignment)
+}
+
+fn room(backend: Backend, like: &Raw) -> Result<Dense, Error> {
+    Dense::new(backend, like.element, like.shape())
+}
+
 /// # Safety
 ///
-/// Both hold the spectra of real arrays of these lengths, and make a valid job.
-unsafe fn make_hermitian<T: Real>(
-    backend: Backend,
-    lengths: &[usize],
-    share: T,
-    input: Raw,
-    output: Raw,
-) -> Result<(), Error> {
-    let (last, len) = (input.shape().len() - 1, lengths[lengths.len() - 1]);
-    let leading = last + 1 - lengths.len()..last;
-    // Along each leading axis, index 0 is its own opposite and the others are opposite in reverse.
-    for choice in 0..1 << leading.len() {
-        let mut shape = Shape::from(input.shape());
-        let mut views = [input, input, output].map(|it| (0, Strides::from(it.extent.strides())));
-        shape[last] = 2 - len % 2;
-        views.iter_mut().for_each(|(_, strides)| strides[last] *= (len / 2) as isize);
-        for (bit, axis) in leading.clone().enumerate() {
-            if choice >> bit & 1 == 0 {
-                shape[axis] = 1;
-                continue;
-            }
-            shape[axis] -= 1;
-            let [own, (first, opposite), written] = &mut views;
-            [own, written].into_iter().for_each(|(first, strides)| *first += strides[axis]);
-            *first += opposite[axis] * shape[axis] as isize;
-            opposite[axis] *= -1;
+/// The transform is valid on the back end, and in the precision `T`.
+unsafe fn transform<T: Real>(backend: Backend, job: &Transform) -> Result<(), Error> {
+    // SAFETY: the contract is the same.
+    unsafe {
+        match backend {
+            Backend::Gpu(queue) => cufft::transform(queue, job),
+            Backend::Host(threads) => T::TRANSFORM(job, threads),
         }
-        let [own, opposite, written] = [(0, input), (1, input), (2, output)].map(|(it, array)| {
-            Raw { extent: Extent::Axes(&shape, &views[it].1), ..array }.moved(views[it].0)
-        });
-        let body = T::HERMITIAN(Location::caller())?;
-        // SAFETY: the views lie inside their arrays.
-        unsafe { routine::map(backend, body, &[own, opposite, share.raw()], written) }?;
     }
-    Ok(())
 }

@@ -59,8 +59,8 @@ pub(super) unsafe fn transform<T: FftNum>(job: &Transform, threads: Threads) -> 
             inner *= len;
         }
     };
-    // SAFETY: the operands are contiguous and hold these types. Only the complex kinds may have one
-    // array for both, and only `ToReal` writes its input.
+    // SAFETY: the operands are contiguous and hold these types. The reals get a slice only if they
+    // are an array of their own, and only `ToReal` writes its input.
     unsafe {
         match job.kind {
             Kind::Forward | Kind::Inverse => {
@@ -77,14 +77,16 @@ pub(super) unsafe fn transform<T: FftNum>(job: &Transform, threads: Threads) -> 
             Kind::FromReal => {
                 let ((from, points), (to, all)) = (elements(&job.input), elements(&job.output));
                 let spectra = slice::from_raw_parts_mut(to, all);
-                from_real(slice::from_raw_parts(from, points), spectra, len, threads);
+                let points = (!job.is_in_place()).then(|| slice::from_raw_parts(from, points));
+                from_real(points, spectra, len, threads);
                 along_leading(spectra, len / 2 + 1, false);
             }
             Kind::ToReal => {
                 let ((from, all), (to, points)) = (elements(&job.input), elements(&job.output));
                 let spectra = slice::from_raw_parts_mut(from, all);
                 along_leading(spectra, len / 2 + 1, true);
-                to_real(spectra, slice::from_raw_parts_mut(to, points), len, threads);
+                let points = (!job.is_in_place()).then(|| slice::from_raw_parts_mut(to, points));
+                to_real(spectra, points, len, threads);
             }
         }
     }
@@ -129,33 +131,59 @@ fn along<T: FftNum>(
     });
 }
 
-fn from_real<T: FftNum>(points: &[T], spectra: &mut [Complex<T>], len: usize, threads: Threads) {
+fn as_reals<T>(row: &mut [Complex<T>]) -> &mut [T] {
+    // SAFETY: a `Complex` is two reals.
+    unsafe { slice::from_raw_parts_mut(row.as_mut_ptr().cast(), 2 * row.len()) }
+}
+
+/// Without `points`, they are in the rows of `spectra`.
+fn from_real<T: FftNum>(
+    points: Option<&[T]>,
+    spectra: &mut [Complex<T>],
+    len: usize,
+    threads: Threads,
+) {
     let plan = cached(len, false, || RealFftPlanner::new().plan_fft_forward(len));
     let (rows, half) = (SHARE.div_ceil(len), len / 2 + 1);
-    let tasks = points.chunks(rows * len).zip(spectra.chunks_mut(rows * half)).collect();
-    each(threads, tasks, |(points, spectra): (&[T], &mut [Complex<T>])| {
+    let mut shares = points.into_iter().flat_map(|it| it.chunks(rows * len));
+    let tasks = spectra.chunks_mut(rows * half).map(|it| (shares.next(), it)).collect();
+    each(threads, tasks, |(points, spectra): (Option<&[T]>, &mut [Complex<T>])| {
         let (mut row, mut scratch) = (plan.make_input_vec(), plan.make_scratch_vec());
-        for (points, spectrum) in points.chunks(len).zip(spectra.chunks_mut(half)) {
-            row.copy_from_slice(points);
+        let mut points = points.into_iter().flat_map(|it| it.chunks(len));
+        for spectrum in spectra.chunks_mut(half) {
+            row.copy_from_slice(points.next().unwrap_or(&as_reals(spectrum)[..len]));
             plan.process_with_scratch(&mut row, spectrum, &mut scratch)
                 .expect("the plan's lengths");
         }
     });
 }
 
-fn to_real<T: FftNum>(spectra: &mut [Complex<T>], points: &mut [T], len: usize, threads: Threads) {
+/// Without `points`, they go to the rows of `spectra`.
+fn to_real<T: FftNum>(
+    spectra: &mut [Complex<T>],
+    points: Option<&mut [T]>,
+    len: usize,
+    threads: Threads,
+) {
     let plan = cached(len, true, || RealFftPlanner::new().plan_fft_inverse(len));
     let (rows, half) = (SHARE.div_ceil(len), len / 2 + 1);
-    let tasks = points.chunks_mut(rows * len).zip(spectra.chunks_mut(rows * half)).collect();
-    each(threads, tasks, |(points, spectra): (&mut [T], &mut [Complex<T>])| {
+    let mut shares = points.into_iter().flat_map(|it| it.chunks_mut(rows * len));
+    let tasks = spectra.chunks_mut(rows * half).map(|it| (shares.next(), it)).collect();
+    each(threads, tasks, |(points, spectra): (Option<&mut [T]>, &mut [Complex<T>])| {
+        let mut own_row = points.is_none().then(|| plan.make_output_vec());
         let mut scratch = plan.make_scratch_vec();
-        for (points, spectrum) in points.chunks_mut(len).zip(spectra.chunks_mut(half)) {
+        let mut points = points.into_iter().flat_map(|it| it.chunks_mut(len));
+        for spectrum in spectra.chunks_mut(half) {
             // NumPy ignores these parts, which a real signal's spectrum lacks.
             spectrum[0].im = T::zero();
             if len.is_multiple_of(2) {
                 spectrum[half - 1].im = T::zero();
             }
-            plan.process_with_scratch(spectrum, points, &mut scratch).expect("the plan's lengths");
+            let row = points.next().or(own_row.as_deref_mut()).expect("a row for each spectrum");
+            plan.process_with_scratch(spectrum, row, &mut scratch).expect("the plan's lengths");
+            if let Some(row) = &own_row {
+                as_reals(spectrum)[..len].copy_from_slice(row);
+            }
         }
     });
 }

@@ -17,13 +17,16 @@
 
 mod call;
 mod host;
+mod inverse;
 pub(crate) mod job;
+mod padded;
 pub(crate) mod real;
 pub(crate) mod recent;
 
 use ndarray::Axis;
 use num_complex::Complex;
 
+pub use padded::{Padded, reals};
 pub use real::Real;
 
 use crate::operand::form::Form;
@@ -116,5 +119,20 @@ with_streams! { fft, request:
     /// Like [`ifft`], but the results replace the elements.
     pub fn ifft_inplace[T: Real](x: impl Output<Complex<T>>, axes: &[Axis]) -> Result<(), Error> {
         call::in_place(request, true, x, axes)
+    }
+
+    /// Like [`rfft`], but the spectrum replaces the `len` [`reals`] in each row of `x`. The last of
+    /// `axes` must be the array's last axis.
+    pub fn rfft_inplace[T: Real](
+        x: impl Output<Complex<T>>, axes: &[Axis], len: usize,
+    ) -> Result<(), Error> {
+        call::real_in_place(request, Kind::FromReal, x, axes, len)
+    }
+
+    /// The inverse of [`rfft_inplace`]. What follows the `len` [`reals`] in each row is unspecified.
+    pub fn irfft_inplace[T: Real](
+        x: impl Output<Complex<T>>, axes: &[Axis], len: usize,
+    ) -> Result<(), Error> {
+        call::real_in_place(request, Kind::ToReal, x, axes, len)
     }
 }
