@@ -99,13 +99,14 @@ type Exponents<T> = Recipe<Binary<Exponent, T, i32>, Maximum, i32, Maximum>;
 type Sizes<T> = Recipe<Apply<Size, (Leaf<T>,)>, op::Add, f64, op::Add>;
 type Divided<T> = Apply<Divide, (Leaf<T>, Leaf<i32>, Leaf<i32>)>;
 
-/// The kernels that measure and scale, as text for tests.
+/// The kernels that measure, scale and swap, as text for tests.
 pub fn equilibration_kernels<T: Element>() -> Sources {
     let (caller, sources) = (Location::caller(), cuda::reduce::samples::sources);
     let divide = Divided::<T>::body(caller)?;
     let mut all = vec![contiguous_kernel(divide, <(T, i32, i32)>::LAYOUTS, Layout::new::<T>())];
     all.extend(sources(&Exponents::<T>::operator(caller)?, <(T, i32)>::LAYOUTS, true).drain(..1));
     all.extend(sources(&Sizes::<T>::operator(caller)?, <(T,)>::LAYOUTS, true).drain(..1));
+    all.push(("pivots", cuda::vendor::pivots::source(size_of::<T>())));
     Ok(all)
 }
 

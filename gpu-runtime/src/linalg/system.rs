@@ -178,7 +178,8 @@ unsafe fn solve_in_place<T: Element>(
 /// A side in each row, the same in every call. The elements' mean square is one.
 fn probes<T: Element>(n: usize) -> Array2<T> {
     let mut rng = Rng::new(0, 0);
-    Array2::from_shape_simple_fn((PROBES, n), || T::from_parts([rng.normal_f64(), 0.0]))
+    let mut draw = || (f64::from(rng.uniform_f32()) - 0.5) * 12_f64.sqrt();
+    Array2::from_shape_simple_fn((PROBES, n), || T::from_parts([draw(), 0.0]))
 }
 
 /// Estimates the Frobenius norm of the inverse from the solutions for [`probes`].
