@@ -22,12 +22,34 @@ fn funnel_shift(hi: u64, lo: u64, shift: u32) -> u64 {
     hi.wrapping_shl(shift) | (lo >> 1).wrapping_shr(!shift)
 }
 
+/// `(n, r)` with `x = n π/2 + r` modulo 2π and `|r| <= π/4`, for `|x| >= 1`. `r` is NaN if `x` is not
+/// finite. No `f32` is within 2^-32 turns of such a multiple, so at least 31 bits of `r` are right.
+#[inline(always)]
+#[crate::library]
+pub fn reduce_huge_angle_f32(x: f32) -> (i32, f64) {
+    let bits = x.abs().to_bits();
+    let mantissa = ((bits & 0x007f_ffff) | 0x0080_0000) as u64;
+
+    // Bits of 2/π before `start` only add whole turns.
+    let start = (bits >> 23).wrapping_sub(88);
+    let word = ((start >> 6) & 3) as usize;
+    let first = funnel_shift(TWO_OVER_PI_BITS[word], TWO_OVER_PI_BITS[word + 1], start);
+    let second = funnel_shift(TWO_OVER_PI_BITS[word + 1], TWO_OVER_PI_BITS[word + 2], start);
+
+    // The angle in units of 2^-64 turns.
+    let angle =
+        mantissa.wrapping_mul(first).wrapping_add(mantissa.wrapping_mul(second >> 32) >> 32);
+    let angle = if x < 0.0 { angle.wrapping_neg() } else { angle };
+    let r = (angle << 2) as i64 as f64 * (HALF_PI_HI_F64 / 18_446_744_073_709_551_616.0);
+    ((angle.wrapping_add(1 << 61) >> 62) as i32, if x.is_finite() { r } else { f64::NAN })
+}
+
 /// `(n, r, r_lo)` with `x = n π/2 + r + r_lo` modulo 2π and `|r| <= π/4`, for `|x| >= 1`.
 /// `r` is NaN if `x` is not finite.
 #[cold]
 #[inline(never)]
 #[crate::library]
-pub fn reduce_huge_angle(x: f64) -> (i32, f64, f64) {
+pub fn reduce_huge_angle_f64(x: f64) -> (i32, f64, f64) {
     if !x.is_finite() {
         return (0, f64::NAN, 0.0);
     }

@@ -11,7 +11,7 @@ use super::pair::{
     exact_product_f32, exact_product_f64, exact_sum_f32, exact_sum_f64, ordered_sum_f32,
     ordered_sum_f64, pair_product_f32, pair_product_f64, pair_quotient_f32, pair_quotient_f64,
 };
-use super::payne_hanek::reduce_huge_angle;
+use super::payne_hanek::{reduce_huge_angle_f32, reduce_huge_angle_f64};
 use super::polynomials::{
     cos_poly_f32, cos_poly_f64, sin_poly_f32, sin_poly_f64, sin_wide_poly_f32, tan_poly_f32,
     tan_poly_f64,
@@ -79,7 +79,7 @@ pub fn sin_reduced_f64(n: i32, r: f64) -> f64 {
 #[inline(never)]
 #[crate::library]
 fn sin_huge_f64(x: f64, quarter_turns: i32) -> f64 {
-    let (n, r, _) = reduce_huge_angle(x);
+    let (n, r, _) = reduce_huge_angle_f64(x);
     sin_reduced_f64(n.wrapping_add(quarter_turns), r)
 }
 
@@ -88,7 +88,7 @@ fn sin_huge_f64(x: f64, quarter_turns: i32) -> f64 {
 #[inline(never)]
 #[crate::library]
 fn sin_huge_f32(x: f32, quarter_turns: i32) -> f32 {
-    let (n, r, _) = reduce_huge_angle(x as f64);
+    let (n, r) = reduce_huge_angle_f32(x);
     sin_reduced_f32(n.wrapping_add(quarter_turns), r as f32)
 }
 
@@ -188,7 +188,7 @@ fn tan_reduced_f64(n: i32, r: f64, r_lo: f64) -> f64 {
 #[inline(never)]
 #[crate::library]
 fn tan_huge_f32(x: f32) -> f32 {
-    let (n, r, _) = reduce_huge_angle(x as f64);
+    let (n, r) = reduce_huge_angle_f32(x);
     let r_hi = r as f32;
     tan_reduced_f32(n, r_hi, (r - r_hi as f64) as f32)
 }
@@ -197,7 +197,7 @@ fn tan_huge_f32(x: f32) -> f32 {
 #[inline(never)]
 #[crate::library]
 fn tan_huge_f64(x: f64) -> f64 {
-    let (n, r, r_lo) = reduce_huge_angle(x);
+    let (n, r, r_lo) = reduce_huge_angle_f64(x);
     tan_reduced_f64(n, r, r_lo)
 }
 

@@ -1,8 +1,10 @@
 //! The error bounds of `docs/maths.md`.
 
+use rayon::prelude::*;
+
 use super::catalogue::{FUNCTIONS, Function};
 use super::samples::Samples;
-use crate::math::{norm_cdf_f64, norm_ppf_f64, sin_f32};
+use crate::math::{norm_cdf_f64, norm_ppf_f64};
 
 const F32_BOUND: f64 = 2.0;
 // The f64 oracle is itself rounded, so this admits only its value and the two neighbours.
@@ -169,15 +171,33 @@ fn sweep() {
     }
 }
 
+/// The functions that are tried on every `f32`.
+const COMMON: [&str; 16] = [
+    "sin", "cos", "tan", "asin", "acos", "atan", "tanh", "exp", "exp2", "exp_m1", "ln", "ln_1p",
+    "log2", "log10", "cbrt", "erf",
+];
+
 #[test]
-#[ignore = "tries every f32, in minutes"]
-fn every_f32_sine() {
-    let mut worst = Worst::default();
-    for x in (0..f32::INFINITY.to_bits()).map(f32::from_bits) {
-        let got = sin_f32(x);
-        assert!(got.abs() <= 1.0 && sin_f32(-x).to_bits() == (-got).to_bits(), "at {x}");
-        worst.record(distance(got.into(), pxfm::f_sin(x.into()), true), (x.into(), 0.0));
-    }
-    println!("{worst:?}");
-    worst.check("sin", "f32");
+#[ignore = "tries every f32, in minutes on 16 cores"]
+fn every_f32() {
+    let common = FUNCTIONS.iter().filter(|function| COMMON.contains(&function.name));
+    let rows = common.map(|function| {
+        let is_bounded = ["sin", "cos", "tanh", "erf"].contains(&function.name);
+        let with_top_bits = |top: u32| {
+            let mut worst = Worst::default();
+            for x in (0..1 << 16).map(|low| f64::from(f32::from_bits(top << 16 | low))) {
+                let got = (function.single)(x, 0.0);
+                assert!(!(is_bounded && got.abs() > 1.0), "{}({x}) is {got}", function.name);
+                worst.record(distance(got, (function.oracle)(x, 0.0), true), (x, 0.0));
+            }
+            worst
+        };
+        let all = (0..1 << 16).into_par_iter().map(with_top_bits);
+        let worst = all.max_by(|a, b| a.error.total_cmp(&b.error)).unwrap();
+        println!("| `{}` | {:.3} | at {:e} |", function.name, worst.error, worst.at.0 as f32);
+        (function.name, worst)
+    });
+    let rows: Vec<_> = rows.collect();
+    assert_eq!(rows.len(), COMMON.len());
+    rows.iter().for_each(|(name, worst)| worst.check(name, "f32"));
 }
