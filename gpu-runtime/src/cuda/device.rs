@@ -105,7 +105,7 @@ impl Device {
         unsafe {
             cu!(cuDeviceTotalMem_v2(&mut total_bytes, handle))?;
             cu!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as c_int, handle))?;
-            compiler.warm_up_during(|| cu!(cuDevicePrimaryCtxRetain(&mut context, handle)))?;
+            cu!(cuDevicePrimaryCtxRetain(&mut context, handle))?;
             cu!(cuCtxSetCurrent(context))?;
             if has_pool {
                 // Otherwise each synchronisation hands the pool's free memory back to the driver.

@@ -34,18 +34,6 @@ impl Compiler {
         Ok(Self { nvrtc, architecture })
     }
 
-    /// NVRTC's first compile also reads in its code and builtins. This has a throwaway compile do
-    /// that while the caller waits for something else.
-    pub(super) fn warm_up_during<R>(&self, wait: impl FnOnce() -> R) -> R {
-        const SOURCE: &str = "__global__ void warm_up(float* x) { *x /= 3; }";
-        std::thread::scope(|scope| {
-            let compile = || self.nvrtc.compile(SOURCE, &self.architecture, false);
-            // Any failure shows in the first real compile.
-            let _ = std::thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, compile);
-            wait()
-        })
-    }
-
     /// Compiles for the GPU, or takes the result from the disk cache. `label` is for the log.
     pub(crate) fn compile(
         &self,
