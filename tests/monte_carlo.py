@@ -9,6 +9,8 @@ import re
 import statistics
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 
 def prices(*command: str) -> list[tuple[float, float]]:
@@ -38,6 +40,29 @@ def check_targets(binary: str, targets: list[str]) -> None:
 
     refused = subprocess.run([binary, "--volatility", "0"], capture_output=True, check=False)
     assert refused.returncode != 0 and b"not a positive number" in refused.stderr
+    refused = subprocess.run([binary, "--rate", "nan"], capture_output=True, check=False)
+    assert refused.returncode != 0 and b"not a finite number" in refused.stderr
+
+
+def check_fallback(binary: str) -> None:
+    """A stand-in driver lists a GPU, but there is no NVRTC."""
+    with tempfile.TemporaryDirectory() as folder:
+        driver = Path(__file__).parent / "../.ci/outside/driver.c"
+        build = ["cc", "-shared", "-fPIC", "-DVERSION=13000", "-DCAPABILITY=90", str(driver)]
+        subprocess.run([*build, "-o", f"{folder}/libcuda.so"], check=True)
+        env = os.environ | {"LD_LIBRARY_PATH": folder, "GPU_RUNTIME_NVRTC": f"{folder}/none"}
+        auto, gpu = (
+            subprocess.run(
+                [binary, "--paths", "100", "--target", target],
+                env=env,
+                capture_output=True,
+                text=True,
+                check=False,
+            )
+            for target in ("auto", "gpu")
+        )
+    assert auto.returncode == 0 and " on parallel;" in auto.stdout, auto
+    assert gpu.returncode != 0 and "NVRTC" in gpu.stderr, gpu
 
 
 def check_ranks(binary: str) -> None:
@@ -49,11 +74,12 @@ def check_ranks(binary: str) -> None:
 
     command = [*mpirun, "-n", "2", *job, "--target", "gpu:99"]
     failed = subprocess.run(command, capture_output=True, timeout=60, check=False)
-    assert failed.returncode != 0 and b"error in rank" in failed.stderr
+    assert failed.returncode != 0 and b"Error in rank" in failed.stderr
 
 
 def main() -> None:
     binary, *targets = (it for it in sys.argv[1:] if it != "--mpi")
+    check_fallback(binary)
     if "--mpi" in sys.argv:
         check_ranks(binary)
         print("one, two and three ranks give the same price")

@@ -1,8 +1,6 @@
 //! A cluster of this process alone. `mpi.rs` takes its place under the `mpi` feature.
 
-use std::error::Error;
 use std::ops::Range;
-use std::process::ExitCode;
 
 use gpu_runtime::Target;
 
@@ -14,7 +12,11 @@ impl Cluster {
     }
 
     pub fn own(&self, target: Target) -> Target {
-        target
+        match target {
+            Target::Auto if Target::Gpu.is_available() => Target::Gpu,
+            Target::Auto => Target::Parallel,
+            named => named,
+        }
     }
 
     pub fn share(&self, count: u64) -> Range<u64> {
@@ -29,8 +31,5 @@ impl Cluster {
         println!("{line}");
     }
 
-    pub fn fail(&self, error: &dyn Error) -> ExitCode {
-        eprintln!("error: {error}");
-        ExitCode::FAILURE
-    }
+    pub fn abort(&self, _: &anyhow::Error) {}
 }

@@ -8,12 +8,11 @@
 #[cfg_attr(not(feature = "mpi"), path = "alone.rs")]
 mod cluster;
 
-use std::error::Error;
 use std::io::{IsTerminal, stderr};
 use std::ops::Range;
-use std::process::ExitCode;
 use std::time::Instant;
 
+use anyhow::Result;
 use clap::{Parser, value_parser};
 use cluster::Cluster;
 use gpu_runtime::prelude::*;
@@ -36,7 +35,7 @@ struct Model {
     #[arg(long, default_value_t = 1.0, value_parser = positive)]
     years: f64,
     /// The yearly risk-free rate, compounded continuously
-    #[arg(long, default_value_t = 0.03, allow_negative_numbers = true)]
+    #[arg(long, default_value_t = 0.03, allow_negative_numbers = true, value_parser = finite)]
     rate: f64,
     /// The yearly volatility
     #[arg(long, default_value_t = 0.2, value_parser = positive)]
@@ -117,8 +116,12 @@ fn black_scholes(model: Model) -> f64 {
     model.spot * norm_cdf(d1) - owed * norm_cdf(d1 - spread)
 }
 
+fn finite(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|it: &f64| it.is_finite()).ok_or("not a finite number")
+}
+
 fn positive(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|it: &f64| it.is_finite() && *it > 0.0).ok_or("not a positive number")
+    finite(text).ok().filter(|&it| it > 0.0).ok_or("not a positive number")
 }
 
 #[derive(Parser)]
@@ -136,13 +139,13 @@ struct Options {
     model: Model,
 }
 
-fn main() -> ExitCode {
+fn main() -> Result<()> {
     let options = Options::parse();
     let cluster = Cluster::join();
-    run(options, &cluster).map_or_else(|error| cluster.fail(&*error), |()| ExitCode::SUCCESS)
+    run(options, &cluster).inspect_err(|error| cluster.abort(error))
 }
 
-fn run(Options { target, paths, model }: Options, cluster: &Cluster) -> Result<(), Box<dyn Error>> {
+fn run(Options { target, paths, model }: Options, cluster: &Cluster) -> Result<()> {
     let target = cluster.own(target.map_or_else(Target::current, Ok)?);
     let (exact, batches) = (black_scholes(model), cluster.share(paths.div_ceil(BATCH)));
     cluster.say(format!(

@@ -1,8 +1,6 @@
 //! The processes that `mpirun` started.
 
-use std::error::Error;
 use std::ops::Range;
-use std::process::ExitCode;
 
 use gpu_runtime::Target;
 use gpu_runtime::setup::GpuDevice;
@@ -18,13 +16,13 @@ impl Cluster {
         Self(mpi::initialize_with_threading(mpi::Threading::Funneled).expect("MPI starts once").0)
     }
 
-    /// Deals out a machine's GPUs to its ranks. With none, `auto` means the rank's cores.
+    /// Deals out a machine's GPUs to its ranks. Without one that works, `auto` means the rank's cores.
     pub fn own(&self, target: Target) -> Target {
         let local_rank = self.0.world().split_shared(0).rank() as usize;
+        let gpu = || Target::gpu(local_rank % GpuDevice::count().max(1));
         match target {
-            Target::Gpu | Target::Auto if let count @ 1.. = GpuDevice::count() => {
-                Target::gpu(local_rank % count)
-            }
+            Target::Gpu => gpu(),
+            Target::Auto if gpu().is_available() => gpu(),
             Target::Auto => Target::Parallel,
             named => named,
         }
@@ -61,8 +59,8 @@ impl Cluster {
     }
 
     /// Ends every rank, since the others would wait for this one.
-    pub fn fail(&self, error: &dyn Error) -> ExitCode {
-        eprintln!("error in rank {}: {error}", self.0.world().rank());
+    pub fn abort(&self, error: &anyhow::Error) {
+        eprintln!("Error in rank {}: {error}", self.0.world().rank());
         self.0.world().abort(1)
     }
 }
