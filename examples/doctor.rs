@@ -1,6 +1,6 @@
 //! Says what this machine offers, and how to get what is missing.
 //!
-//! `cargo run --example doctor`, with `--features linalg,fft` to try those libraries too
+//! `cargo run --example doctor`
 
 use std::process::ExitCode;
 
