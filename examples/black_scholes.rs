@@ -2,16 +2,20 @@
 //!
 //! `cargo run --release --example black_scholes -- --help`
 
-use std::error::Error;
+mod files;
+
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 use std::time::Instant;
 
+use anyhow::{Result, bail, ensure};
 use clap::Parser;
-use gpu_runtime::ndarray::Array2;
+use gpu_runtime::ndarray::{Array2, ArrayD};
 use gpu_runtime::prelude::*;
 use gpu_runtime::special::norm_cdf;
-use ndarray_npy::{ReadNpyError, read_npy, write_npy};
+use ndarray_npy::ReadNpyError::WrongDescriptor;
+use ndarray_npy::{read_npy, write_npy};
+
+use files::{InFile, check_outputs};
 
 /// What the options have in common. Both are for a year.
 #[derive(Clone, Copy, DeviceType, Parser)]
@@ -25,6 +29,11 @@ struct Market {
 }
 
 #[device]
+fn is_positive(x: f64) -> bool {
+    x > 0.0 && x.is_finite()
+}
+
+#[device]
 fn present_value(amount: f64, years: f64, market: Market) -> f64 {
     amount * (-market.rate * years).exp()
 }
@@ -32,8 +41,10 @@ fn present_value(amount: f64, years: f64, market: Market) -> f64 {
 /// The prices of the call and the put.
 #[vectorize]
 fn black_scholes(spot: f64, strike: f64, years: f64, market: Market) -> (f64, f64) {
-    assert!(spot > 0.0 && strike > 0.0 && years > 0.0, "spot, strike and years must be positive");
-    assert!(market.volatility > 0.0, "the volatility must be positive");
+    assert!(
+        is_positive(spot) && is_positive(strike) && is_positive(years),
+        "spot, strike and years must be positive and finite"
+    );
     let (owed, spread) = (present_value(strike, years, market), market.volatility * years.sqrt());
     let d1 = (spot / owed).ln() / spread + 0.5 * spread;
     let d2 = d1 - spread;
@@ -61,20 +72,18 @@ struct Options {
     market: Market,
 }
 
-fn main() -> ExitCode {
-    run(Options::parse())
-        .inspect_err(|error| eprintln!("error: {error}"))
-        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
-}
-
-fn run(Options { input, target, output, market }: Options) -> Result<(), Box<dyn Error>> {
+fn main() -> Result<()> {
+    let Options { input, target, output, market } = Options::parse();
+    ensure!(market.rate.is_finite(), "the rate must be finite");
+    ensure!(is_positive(market.volatility), "the volatility must be positive and finite");
+    check_outputs(output.as_slice(), "npy", input.as_slice())?;
     let target = target.map_or_else(Target::current, Ok)?;
     let textbook = Market { rate: 0.1, volatility: 0.2 };
     let (call, put) = black_scholes::on(target).map(&[42.0], 40.0, 0.5, textbook)?;
     println!("spot 42, strike 40, six months, 10% and 20%: call {:.2}, put {:.2}", call[0], put[0]);
 
     let table = match &input {
-        Some(path) => read(path).map_err(|error| format!("{}: {error}", path.display()))?,
+        Some(path) => read(path).in_file(path)?,
         None => Array2::from_shape_fn((1_000_000, 3), |(row, column)| {
             let step = (row / [1, 100, 10_000][column] % 100 + 1) as f64;
             step * [0.5, 1.0, 0.1][column]
@@ -82,32 +91,38 @@ fn run(Options { input, target, output, market }: Options) -> Result<(), Box<dyn
     };
     let table = DeviceArray::from_host(target, &table)?;
     let [spot, strike, years] = [0, 1, 2].map(|column| table.index_axis(Axis(1), column));
-    // The first call on a GPU compiles the kernel.
-    black_scholes::map(&spot, &strike, &years, market)?.0.to_host()?;
+    // The first call on a GPU compiles the kernel. Its fault names the first bad row.
+    let trial = black_scholes::map(&spot, &strike, &years, market).and_then(|it| it.0.to_host());
+    trial.in_file(input.as_deref().unwrap_or("the options".as_ref()))?;
     let start = Instant::now();
     let (call, put) = black_scholes::map(&spot, &strike, &years, market)?;
     target.synchronize()?;
     println!("priced {} options on {} in {:.2?}", spot.len(), table.target(), start.elapsed());
 
     let gap = parity_gap::map(&call, &put, &spot, &strike, &years, market)?.max()?;
+    ensure!(gap.is_finite(), "the prices overflow at this rate and volatility");
     println!("put-call parity holds to {gap:.1e}");
-    if let Some(path) = output {
+    if let Some(path) = &output {
         let mut prices = Array2::zeros((spot.len(), 2));
         call.copy_to_host(prices.column_mut(0))?;
         put.copy_to_host(prices.column_mut(1))?;
-        write_npy(&path, &prices).map_err(|error| format!("{}: {error}", path.display()))?;
+        write_npy(path, &prices).in_file(path)?;
         println!("wrote {}", path.display());
     }
     Ok(())
 }
 
-fn read(path: &Path) -> Result<Array2<f64>, Box<dyn Error>> {
-    let table: Array2<f64> = match read_npy(path) {
-        Err(ReadNpyError::WrongDescriptor(_)) => read_npy::<_, Array2<f32>>(path)?.mapv(f64::from),
-        table => table?,
+fn read(path: &Path) -> Result<Array2<f64>> {
+    let table = match read_npy(path) {
+        Err(WrongDescriptor(_)) => read_npy(path).map(|it: ArrayD<f32>| it.mapv(f64::from)),
+        table => table,
     };
-    match table.dim() {
-        (1.., 3) => Ok(table),
-        shape => Err(format!("its shape is {shape:?}, not rows of spot, strike and years").into()),
+    if let Err(WrongDescriptor(found)) = table {
+        bail!("the elements are {found}, not float32 or float64");
+    }
+    let table = table?;
+    match table.shape() {
+        [(1..), 3] => Ok(table.into_dimensionality()?),
+        shape => bail!("its shape is {shape:?}, not rows of spot, strike and years"),
     }
 }

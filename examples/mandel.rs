@@ -2,15 +2,19 @@
 //!
 //! `cargo run --release --example mandel -- --help`
 
-use std::error::Error;
+mod files;
+
 use std::fs::File;
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::slice;
 use std::time::Instant;
 
+use anyhow::{Result, ensure};
 use clap::Parser;
 use gpu_runtime::prelude::*;
+
+use files::{InFile, check_outputs};
 
 /// The step at which a pixel's point escapes, or 255 if it does not.
 #[vectorize]
@@ -50,18 +54,14 @@ struct Options {
     /// In pixels
     #[arg(long, default_value_t = 1024, value_parser = clap::value_parser!(u32).range(1..65536))]
     height: u32,
-    /// The file to write
+    /// The PNG file to write
     #[arg(long, default_value = "mandel.png")]
     output: PathBuf,
 }
 
-fn main() -> ExitCode {
-    run(Options::parse())
-        .inspect_err(|error| eprintln!("error: {error}"))
-        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
-}
-
-fn run(Options { target, width, height, output }: Options) -> Result<(), Box<dyn Error>> {
+fn main() -> Result<()> {
+    let Options { target, width, height, output } = Options::parse();
+    check_outputs(slice::from_ref(&output), "png", &[])?;
     let targets = target.map_or(vec![Target::Cpu, Target::Parallel, Target::Gpu], |it| vec![it]);
     let mut images = Vec::new();
     for &target in &targets {
@@ -77,18 +77,17 @@ fn run(Options { target, width, height, output }: Options) -> Result<(), Box<dyn
         images.push(draw(width * height)?);
         println!("{target:>8}: {:8.2} ms", start.elapsed().as_secs_f64() * 1e3);
     }
-    if images.iter().any(|image| image != images[0]) {
-        return Err("the targets drew different images".into());
-    } else if images.len() > 1 {
+    ensure!(images.iter().all(|image| image == images[0]), "the targets drew different images");
+    if images.len() > 1 {
         println!("all {} images are identical", images.len());
     }
     let steps = images[0].as_slice().expect("a fresh array is contiguous");
-    write_png(&output, width, height, steps).map_err(|it| format!("{}: {it}", output.display()))?;
+    write_png(&output, width, height, steps).in_file(&output)?;
     println!("wrote {}", output.display());
     Ok(())
 }
 
-fn write_png(path: &Path, width: u32, height: u32, steps: &[u8]) -> Result<(), Box<dyn Error>> {
+fn write_png(path: &Path, width: u32, height: u32, steps: &[u8]) -> Result<()> {
     // From dark blue through orange to white, and black inside the set.
     let colour = |step: u8| {
         let t = (f32::from(step) / 80.0).sqrt().min(1.0);

@@ -1,11 +1,11 @@
 //! Multiplies a batch of small matrices and one large pair, with the same textbook loops.
+//! It also prints which of those loops are spread over threads.
 //!
 //! `cargo run --release --example matmul -- --help`
 
-use std::error::Error;
-use std::process::ExitCode;
 use std::time::Instant;
 
+use anyhow::{Result, ensure};
 use clap::Parser;
 use gpu_runtime::ndarray::{Array2, Array3};
 use gpu_runtime::prelude::*;
@@ -33,20 +33,15 @@ struct Options {
     target: Option<Target>,
 }
 
-fn main() -> ExitCode {
-    run(&Options::parse())
-        .inspect_err(|error| eprintln!("error: {error}"))
-        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
-}
-
-fn run(options: &Options) -> Result<(), Box<dyn Error>> {
+fn main() -> Result<()> {
+    let options = Options::parse();
     let target = options.target.map_or_else(Target::current, Ok)?;
     matmul::loops().iter().for_each(|report| println!("{report}"));
     multiply(target, 1000, [2, 4, 5])?;
     multiply(target, 1, [options.side.into(); 3])
 }
 
-fn multiply(target: Target, items: usize, [m, n, p]: [usize; 3]) -> Result<(), Box<dyn Error>> {
+fn multiply(target: Target, items: usize, [m, n, p]: [usize; 3]) -> Result<()> {
     let element = |(item, i, j)| ((item * 31 + i * 17 + j * 7) as f32).sin();
     let [a, b] = [(items, m, n), (items, n, p)].map(|it| Array3::from_shape_fn(it, element));
     let (da, db) = (DeviceArray::from_host(target, &a)?, DeviceArray::from_host(target, &b)?);
@@ -64,9 +59,7 @@ fn multiply(target: Target, items: usize, [m, n, p]: [usize; 3]) -> Result<(), B
     for ((a, b), c) in a.outer_iter().zip(b.outer_iter()).zip(c.outer_iter()) {
         let mut expected = Array2::zeros(c.slice(rows).dim());
         matmul(a.slice(rows), b, expected.view_mut());
-        if c.slice(rows) != expected {
-            return Err("the result differs from the plain function's".into());
-        }
+        ensure!(c.slice(rows) == expected, "the result differs from the plain function's");
     }
     let (target, sum) = (dc.target(), c.iter().map(|&x| f64::from(x)).sum::<f64>());
     println!("{items} x ({m}x{n} · {n}x{p}) on {target} in {milliseconds:.3} ms, sum {sum}");

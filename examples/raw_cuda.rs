@@ -2,9 +2,7 @@
 //!
 //! `cargo run --release --example raw_cuda -- --help`
 
-use std::error::Error;
-use std::process::ExitCode;
-
+use anyhow::{Result, ensure};
 use clap::Parser;
 use gpu_runtime::ndarray::Array2;
 use gpu_runtime::prelude::*;
@@ -41,13 +39,8 @@ struct Options {
     columns: usize,
 }
 
-fn main() -> ExitCode {
-    run(Options::parse())
-        .inspect_err(|error| eprintln!("error: {error}"))
-        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
-}
-
-fn run(Options { target, rows, columns }: Options) -> Result<(), Box<dyn Error>> {
+fn main() -> Result<()> {
+    let Options { target, rows, columns } = Options::parse();
     let module = Module::compile_with(target, SOURCE, &[&format!("-DTILE={TILE}")])?;
     let (transpose, stream) = (module.function("transpose")?, Stream::new(target)?);
     let mut turned = stream.zeros::<f32, _>((columns, rows))?;
@@ -61,9 +54,7 @@ fn run(Options { target, rows, columns }: Options) -> Result<(), Box<dyn Error>>
     let end = stream.record()?;
     halve::on(target).stream(&stream).map_inplace(&mut turned)?;
 
-    if stream.to_host(&turned)? != &matrix.t() / 4.0 {
-        return Err("the result is wrong".into());
-    }
+    ensure!(stream.to_host(&turned)? == &matrix.t() / 4.0, "the result is wrong");
     let time = end.elapsed_since(&start)?;
     println!(
         "transposed {rows} x {columns} on {} in {time:.2?}; the result is right",

@@ -2,16 +2,19 @@
 //!
 //! `cargo run --release --example sinc -- --help`
 
-use std::error::Error;
+mod files;
+
 use std::fmt::Display;
 use std::path::PathBuf;
-use std::process::ExitCode;
 use std::time::Instant;
 
+use anyhow::{Result, bail};
 use clap::Parser;
 use gpu_runtime::ndarray::{Array1, ArrayD};
 use gpu_runtime::prelude::*;
 use ndarray_npy::{ReadNpyError, ReadNpyExt, WritableElement, write_npy};
+
+use files::{InFile, check_outputs};
 
 #[vectorize(T = [f32, f64])]
 fn sinc<T>(x: T) -> T {
@@ -32,36 +35,31 @@ struct Options {
     output: Option<PathBuf>,
 }
 
-fn main() -> ExitCode {
-    run(&Options::parse())
-        .inspect_err(|error| eprintln!("error: {error}"))
-        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
-}
-
-fn run(options: &Options) -> Result<(), Box<dyn Error>> {
+fn main() -> Result<()> {
+    let options = &Options::parse();
+    check_outputs(options.output.as_slice(), "npy", options.input.as_slice())?;
     let Some(path) = &options.input else {
         let x = Array1::<f64>::linspace(-5.0, 5.0, 1_000_001).into_dyn();
         return report(options, |target| sinc::on(target).map(&x));
     };
-    let named = |error: &dyn Display| format!("{}: {error}", path.display());
-    let bytes = std::fs::read(path).map_err(|error| named(&error))?;
+    let bytes = std::fs::read(path).in_file(path)?;
     match ArrayD::<f32>::read_npy(&bytes[..]) {
         Ok(x) => report(options, |target| sinc::on(target).map(&x)),
         Err(ReadNpyError::WrongDescriptor(_)) => match ArrayD::<f64>::read_npy(&bytes[..]) {
             Ok(x) => report(options, |target| sinc::on(target).map(&x)),
             Err(ReadNpyError::WrongDescriptor(found)) => {
-                Err(named(&format!("the elements are {found}, not float32 or float64")).into())
+                bail!("{}: the elements are {found}, not float32 or float64", path.display())
             }
-            Err(error) => Err(named(&error).into()),
+            Err(error) => Err(error).in_file(path),
         },
-        Err(error) => Err(named(&error).into()),
+        Err(error) => Err(error).in_file(path),
     }
 }
 
 fn report<T: Display + WritableElement>(
     options: &Options,
     compute: impl Fn(Target) -> Result<ArrayD<T>, gpu_runtime::Error>,
-) -> Result<(), Box<dyn Error>> {
+) -> Result<()> {
     let target = options.target.map_or_else(Target::current, Ok)?;
     // The first call on a GPU starts CUDA and compiles the kernel.
     compute(target)?;
@@ -70,7 +68,7 @@ fn report<T: Display + WritableElement>(
     let milliseconds = start.elapsed().as_secs_f64() * 1e3;
     println!("{y:.6}\nshape {:?} on {target} in {milliseconds:.2} ms", y.shape());
     if let Some(path) = &options.output {
-        write_npy(path, &y).map_err(|error| format!("{}: {error}", path.display()))?;
+        write_npy(path, &y).in_file(path)?;
         println!("wrote {}", path.display());
     }
     Ok(())

@@ -2,10 +2,9 @@
 //!
 //! `cargo run --release --example tiled_matmul -- --help`
 
-use std::error::Error;
-use std::process::ExitCode;
 use std::time::Instant;
 
+use anyhow::{Result, ensure};
 use clap::Parser;
 use gpu_runtime::ndarray::Array2;
 use gpu_runtime::prelude::*;
@@ -49,13 +48,8 @@ struct Options {
     detect_races: bool,
 }
 
-fn main() -> ExitCode {
-    run(Options::parse())
-        .inspect_err(|error| eprintln!("error: {error}"))
-        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
-}
-
-fn run(Options { target, size, detect_races }: Options) -> Result<(), Box<dyn Error>> {
+fn main() -> Result<()> {
+    let Options { target, size, detect_races } = Options::parse();
     let (m, n, p) = (size[0], size[1], size[2]);
     let mut product = DeviceArray::zeros(target, (m, p))?;
     // Sums of such small whole numbers are exact in any order.
@@ -72,9 +66,7 @@ fn run(Options { target, size, detect_races }: Options) -> Result<(), Box<dyn Er
     target.synchronize()?;
     let time = start.elapsed();
 
-    if product.to_host()? != a.dot(&b) {
-        return Err("the result is wrong".into());
-    }
+    ensure!(product.to_host()? == a.dot(&b), "the result is wrong");
     println!(
         "multiplied {m} x {n} by {n} x {p} on {} in {time:.2?}; the result is right",
         product.target()

@@ -4,6 +4,8 @@ Usage: examples.py FOLDER_OF_EXAMPLES TARGET...
 """
 
 import math
+import os
+import pty
 import struct
 import subprocess
 import sys
@@ -12,13 +14,32 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageOps
 
 
 def run(*command: str | Path, succeeds: bool = True) -> str:
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == (0 if succeeds else 1), done
     return done.stdout + done.stderr
+
+
+def refusal(*command: str | Path) -> str:
+    report = run(*command, succeeds=False)
+    assert "\nError: " in f"\n{report}", report
+    return report
+
+
+def check_output_names(example: Path, source: Path) -> None:
+    """Neither the input, under any name, nor a file of another format is written."""
+    before, link = source.read_bytes(), source.with_stem("link")
+    for make in (link.symlink_to, link.hardlink_to):
+        make(source)
+        for output in (source, link):
+            assert "overwrite the input" in refusal(example, source, "--output", output)
+        link.unlink()
+    other = source.with_suffix(".webp")
+    assert f"is a {source.suffix} file" in refusal(example, source, "--output", other)
+    assert source.read_bytes() == before and not other.exists()
 
 
 def check_sinc(sinc: Path, scratch: Path, targets: list[str]) -> None:
@@ -39,6 +60,7 @@ def check_sinc(sinc: Path, scratch: Path, targets: list[str]) -> None:
     np.save(source, np.arange(3))
     assert "not float32 or float64" in run(sinc, source, succeeds=False)
     np.save(source, points)
+    check_output_names(sinc, source)
     source.write_bytes(source.read_bytes()[:500])
     assert str(source) in run(sinc, source, succeeds=False)
 
@@ -49,6 +71,8 @@ def check_mandel(mandel: Path, scratch: Path, targets: list[str]) -> None:
     assert "images are identical" in report
     assert not any(f"{target}: skipped" in report for target in targets), report
     assert struct.unpack(">4sII", image.read_bytes()[12:24]) == (b"IHDR", 301, 200)
+    for name in (image.with_suffix(".jpg"), "-"):
+        assert "is a .png file" in refusal(mandel, "--output", name)
 
 
 def check_tiled_matmul(tiled: Path, targets: list[str]) -> None:
@@ -95,10 +119,25 @@ def check_black_scholes(black_scholes: Path, scratch: Path, targets: list[str]) 
         assert len(results) == 1, "the targets disagree"
     assert "priced 1000000 options" in run(black_scholes)
 
-    np.save(source, options[:, :2])
-    assert f"{source}: its shape is (1000, 2)" in run(black_scholes, source, succeeds=False)
-    np.save(source, options * [1, 1, 0])
-    assert "must be positive" in run(black_scholes, source, succeeds=False)
+    check_output_names(black_scholes, source)
+    for option in ("--rate=nan", "--rate=inf", "--volatility=nan", "--volatility=0"):
+        assert f"the {option[2:].split('=')[0]} must be" in refusal(black_scholes, option)
+    assert "overflow" in refusal(black_scholes, source, "--rate=-1000")
+    for table, cause in (
+        (options[:, :2], "its shape is [1000, 2]"),
+        (options[0], "its shape is [3]"),
+        (options[:0], "its shape is [0, 3]"),
+        (options.astype("int64"), "the elements are '<i8', not float32 or float64"),
+    ):
+        np.save(source, table)
+        assert f"{source}: {cause}" in refusal(black_scholes, source)
+    for years in (0, math.nan, math.inf):
+        options[617, 2] = years
+        np.save(source, options)
+        report = refusal(black_scholes, source)
+        assert all(it in report for it in (f"{source}: ", "element 617", "must be positive")), (
+            report
+        )
 
 
 def reddened(frames: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -123,8 +162,15 @@ def check_motion_in_pictures(detect: Path, scratch: Path, targets: list[str]) ->
     folder, paths = scratch / "motion", [scratch / f"frame{it}.png" for it in range(3)]
     colour, grey = blocks(4), blocks(1)[..., 0]
     as_grey = np.stack([grey] * 3, -1)
+
+    def on_grey(frames: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        cover = frames[..., -1:] / 255
+        return np.asarray(np.rint(frames[..., :-1] * cover + 128 * (1 - cover)), "uint8")
+
     for frames, rgb in (
-        (colour, colour[..., :3]),
+        (colour[..., :3], colour[..., :3]),
+        (colour, on_grey(colour)),
+        (blocks(2), on_grey(blocks(2)).repeat(3, -1)),
         (grey, as_grey),
         (grey.astype("uint16") * 257, as_grey),
     ):
@@ -136,18 +182,55 @@ def check_motion_in_pictures(detect: Path, scratch: Path, targets: list[str]) ->
             found = np.stack([np.array(Image.open(it)) for it in sorted(folder.iterdir())])
             assert np.array_equal(found, reddened(rgb))
 
-    photo = scratch / "frame.jpg"
+    written = {it: it.read_bytes() for it in sorted(folder.iterdir())}
+    assert "overwrite the input" in refusal(detect, *written, "--output", folder)
+    assert "frames of a longer run" in refusal(detect, *paths[:2], "--output", folder)
+    assert written == {it: it.read_bytes() for it in folder.iterdir()}
+    clip, unmade = scratch / "clip.avi", scratch / "unmade"
+    for name in ("-", scratch / "scene.y4m"):
+        assert "pictures go to a folder" in refusal(detect, "--output", name)
+    clip.write_bytes(b"RIFF\0\0\0\0AVI ")
+    assert f"{clip}: " in (report := refusal(detect, clip, "--output", unmade))
+    assert report == refusal(detect, clip, "--output", folder)
+    assert all("ffmpeg -i - -pix_fmt yuv420p" in it for it in (report, run(detect, "--help")))
+    assert not unmade.exists() and not (scratch / "scene.y4m").exists()
+
+    photo, single = scratch / "frame.jpg", scratch / "single"
     Image.fromarray(grey[0]).save(photo, quality=100)
-    run(detect, photo, "--output", folder)
-    assert abs(np.array(Image.open(folder / "motion-0000.png"), int) - as_grey[0]).max() <= 2
-    assert "30 frames of 640 x 360" in run(detect, "--output", folder)
+    run(detect, photo, "--output", single)
+    assert abs(np.array(Image.open(single / "motion-0000.png"), int) - as_grey[0]).max() <= 2
+    assert "30 frames of 640 x 360" in run(detect, "--output", f"{scratch}/scene.1/")
 
     Image.fromarray(grey[0, :9]).save(paths[1])
     report = run(detect, *paths, "--output", folder, succeeds=False)
     assert f"{paths[1]} is 41 x 9, but the first frame is 41 x 29" in report
     for path in (paths[0], photo):
         path.write_bytes(path.read_bytes()[:-60])
-        assert f"{path}: " in run(detect, path, "--output", folder, succeeds=False)
+        assert f"{path}: " in run(detect, path, "--output", single, succeeds=False)
+
+
+def check_decoding(detect: Path, scratch: Path) -> None:
+    def shown(path: Path) -> NDArray[np.int64]:
+        """Nothing moves in one frame."""
+        run(detect, path, "--output", scratch / "decoded")
+        return np.array(Image.open(scratch / "decoded/motion-0000.png"), "int64")
+
+    png, jpeg, exif = scratch / "photo.png", scratch / "photo.jpg", Image.Exif()
+    picture = Image.fromarray(blocks(3)[0])
+    for orientation in range(10):
+        exif[0x0112] = orientation
+        for path, tolerance in ((png, 0), (jpeg, 3)):
+            picture.save(path, exif=exif, subsampling=0)
+            upright = np.array(ImageOps.exif_transpose(Image.open(path)))
+            assert abs(shown(path) - upright).max() <= tolerance, (path, orientation)
+
+    indexed = picture.quantize(4)
+    indexed.save(png, transparency=0)
+    clear = np.array(indexed)[..., None] == 0
+    assert np.array_equal(shown(png), np.where(clear, 128, np.array(indexed.convert("RGB"))))
+    for width, height in ((17000, 2), (2, 17000)):
+        Image.new("L", (width, height), 200).save(jpeg)
+        assert np.array_equal(shown(jpeg), np.full((height, width, 3), 200))
 
 
 def check_motion_in_video(detect: Path, scratch: Path, targets: list[str]) -> None:
@@ -178,6 +261,11 @@ def check_motion_in_video(detect: Path, scratch: Path, targets: list[str]) -> No
     report = run(detect, source, "--output", scratch / "out.y4m", succeeds=False)
     assert f"{source}: frame 3: it is cut short" in report
     assert "overwrite the input" in run(detect, source, "--output", source, succeeds=False)
+    with source.open("rb") as redirected:
+        command = [detect, "-", "--output", source]
+        done = subprocess.run(command, stdin=redirected, capture_output=True, check=False)
+    assert b"overwrite the input" in done.stderr and source.read_bytes() == video[:-1]
+    check_output_names(detect, source)
 
 
 def check_matmul(matmul: Path, targets: list[str]) -> None:
@@ -223,21 +311,41 @@ def check_neural_net(neural_net: Path, targets: list[str]) -> None:
 
 def check_fft_convolve(convolve: Path, scratch: Path, targets: list[str]) -> None:
     source, result = scratch / "sharp.png", scratch / "blurred.png"
-    colour, grey = blocks(4)[0], blocks(1)[0, ..., 0]
-    for picture, rgb, radius in (
-        (colour, colour[..., :3], 4),
-        (grey.astype("uint16") * 257, np.stack([grey] * 3, -1), 25),
-    ):
-        Image.fromarray(picture).save(source)
+    clear = blocks(4)[0]
+    clear[:12, :, 3] = 0
+    deep = blocks(1)[0].astype("uint16") * 256 + blocks(1)[1]
+    for picture, radius in ((blocks(3)[0], 4), (clear, 4), (blocks(2)[0], 2), (deep, 25)):
+        Image.fromarray(picture.squeeze()).save(source)
+        white, has_alpha = np.iinfo(picture.dtype).max, picture.shape[-1] % 2 == 0
+        weighed = picture.astype("float64")
+        if has_alpha:
+            weighed[..., :-1] *= weighed[..., -1:] / white
         disc = np.hypot(*np.mgrid[-radius : radius + 1, -radius : radius + 1]) <= radius
-        padded = np.pad(rgb, ((radius, radius), (radius, radius), (0, 0)))
+        padded = np.pad(weighed, ((radius, radius), (radius, radius), (0, 0)))
         windows = np.lib.stride_tricks.sliding_window_view(padded, disc.shape, axis=(0, 1))
         expected = windows[..., disc].mean(axis=-1)
+        if has_alpha:
+            alpha = expected[..., -1:]
+            expected[..., :-1] *= white / np.where(alpha < 0.5, np.inf, alpha)
         for target in targets:
             options: list[str | Path] = ["--radius", str(radius), "--output", result]
             report = run(convolve, source, "--target", target, *options)
-            assert float(report.split("at most ")[1].split()[0]) < 0.01
-            assert abs(np.array(Image.open(result)) - expected).max() < 0.51
+            assert float(report.split("at most ")[1].split()[0]) < 0.01 * white / 255
+            error = abs(np.atleast_3d(np.array(Image.open(result))) - expected).max()
+            # A step of 16 bits is only 256 of f32's, so the transform's rounding shows.
+            assert error < (0.51 if white == 255 else 0.55), error
+
+    # A large disc counts as long work, which goes in bands and shows its progress on a terminal.
+    Image.fromarray(deep.reshape(-1, 1)[:1100]).save(source)
+    screen, terminal = pty.openpty()
+    command: list[str | Path] = [convolve, source, "--radius", "255", "--output", result]
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=terminal, text=True, check=True)
+    os.close(terminal)
+    with open(screen, "rb", buffering=0) as shown:
+        assert b"direct: 50%" in shown.read(4096)
+    assert float(done.stdout.split("at most ")[1].split()[0]) < 0.01
+
+    check_output_names(convolve, source)
     run(convolve, "--radius", "1", "--output", result)
     assert Image.open(result).size == (640, 360)
 
@@ -245,8 +353,18 @@ def check_fft_convolve(convolve: Path, scratch: Path, targets: list[str]) -> Non
     assert f"{source}: " in run(convolve, source, "--output", result, succeeds=False)
 
 
+def check_errors_are_alike(folder: Path) -> None:
+    names = "black_scholes fft_convolve integrate mandel matmul monte_carlo motion_detection"
+    for name in f"{names} neural_net raw_cuda sinc tiled_matmul".split():
+        assert "Error: the gpu target is unavailable" in refusal(
+            folder / name, "--target", "gpu:99"
+        )
+
+
 def main() -> None:
     folder, *targets = sys.argv[1:]
+    # A backtrace for each expected error would take seconds in all.
+    os.environ["RUST_LIB_BACKTRACE"] = "0"
     with tempfile.TemporaryDirectory() as scratch:
         check_sinc(Path(folder, "sinc").resolve(), Path(scratch), targets)
         check_mandel(Path(folder, "mandel").resolve(), Path(scratch), targets)
@@ -258,6 +376,8 @@ def main() -> None:
         detect = Path(folder, "motion_detection").resolve()
         check_motion_in_pictures(detect, Path(scratch), targets)
         check_motion_in_video(detect, Path(scratch), targets)
+        check_decoding(detect, Path(scratch))
+        check_errors_are_alike(Path(folder).resolve())
         check_integrate(Path(folder, "integrate").resolve(), targets)
         check_neural_net(Path(folder, "neural_net").resolve(), targets)
         check_fft_convolve(Path(folder, "fft_convolve").resolve(), Path(scratch), targets)

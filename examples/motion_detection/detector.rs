@@ -38,8 +38,7 @@ pub struct Detector {
 impl Detector {
     pub fn new(first: &Frame, threshold: u8) -> Result<Self, Error> {
         let (height, width) = first.dim();
-        let mut changed = DeviceArray::zeros(first.target(), (height + 2, width + 2))?;
-        changed.fill(true)?;
+        let changed = DeviceArray::full(first.target(), (height + 2, width + 2), true)?;
         Ok(Self { threshold, before: grey::map(first)?, changed })
     }
 

@@ -3,23 +3,25 @@
 //! `cargo run --release --example motion_detection -- --help`
 
 mod detector;
+#[path = "../files/mod.rs"]
+mod files;
 #[path = "../images/mod.rs"]
 mod images;
 mod pictures;
 mod video;
 
-use std::error::Error;
 use std::io::{IsTerminal, stderr};
 use std::path::PathBuf;
-use std::process::ExitCode;
 use std::time::Instant;
 
+use anyhow::{Context, Result};
 use clap::Parser;
 use gpu_runtime::Target;
 
 use detector::{Detector, Frame};
 
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
+const PIPELINE: &str = "ffmpeg -i in.mp4 -f yuv4mpegpipe - | motion_detection - --output - \
+    | ffmpeg -i - -pix_fmt yuv420p out.mp4";
 
 /// Frames that are read one at a time, and written again in the same form.
 trait Footage {
@@ -29,8 +31,9 @@ trait Footage {
 
 /// Reddens what moves in PNG or JPEG pictures, in a Y4M video, or in a scene of its own.
 ///
-/// ffmpeg -i in.mp4 -f yuv4mpegpipe - | motion_detection - --output - | ffmpeg -i - out.mp4
+/// What is clear in a picture becomes mid-grey, against which both black and white show.
 #[derive(Parser)]
+#[command(after_help = format!("For other kinds of video:\n  {PIPELINE}"))]
 struct Options {
     /// Pictures in order, or one .y4m file, or - for a Y4M video on standard input
     inputs: Vec<PathBuf>,
@@ -45,22 +48,17 @@ struct Options {
     threshold: u8,
 }
 
-fn main() -> ExitCode {
-    run(Options::parse())
-        .inspect_err(|error| eprintln!("error: {error}"))
-        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
-}
-
-fn run(Options { inputs, target, output, threshold }: Options) -> Result<()> {
+fn main() -> Result<()> {
+    let Options { inputs, target, output, threshold } = Options::parse();
     let target = target.map_or_else(Target::current, Ok)?;
     let is_video = matches!(&inputs[..], [only] if video::is_video(only));
     let output = output.unwrap_or(if is_video { "motion.y4m" } else { "motion" }.into());
     let footage: &mut dyn Footage = match is_video {
-        true => &mut video::Video::open(&inputs[0], &output)?,
-        false => &mut pictures::Pictures::new(inputs, &output)?,
+        true => &mut video::Video::open(inputs[0].clone(), output.clone())?,
+        false => &mut pictures::Pictures::new(inputs, output.clone())?,
     };
 
-    let mut frame = footage.read(target)?.ok_or("there are no frames")?;
+    let mut frame = footage.read(target)?.context("there are no frames")?;
     let mut detector = Detector::new(&frame, threshold)?;
     detector.mark(&mut frame)?;
     footage.write(&frame)?;

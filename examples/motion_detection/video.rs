@@ -2,15 +2,18 @@
 //!
 //! The `y4m` crate reports a cut frame as the end of the video, so the format is read here.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::slice;
 
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use gpu_runtime::ndarray::Array3;
 use gpu_runtime::prelude::*;
 
 use crate::detector::{Frame, Rgb};
-use crate::{Footage, Result};
+use crate::files::{InFile, check_outputs};
+use crate::{Footage, PIPELINE};
 
 /// Which codes stand for black, for white and for the strongest colours.
 #[derive(Clone, Copy, DeviceType)]
@@ -47,8 +50,8 @@ pub fn is_video(path: &Path) -> bool {
 pub struct Video {
     input: Box<dyn BufRead>,
     output: Box<dyn Write>,
-    /// Of the input and the output.
-    names: [String; 2],
+    from: PathBuf,
+    to: PathBuf,
     format: Format,
     frames: usize,
 }
@@ -63,26 +66,21 @@ struct Format {
 }
 
 impl Video {
-    pub fn open(from: &Path, to: &Path) -> Result<Self> {
-        let names = [from, to].map(|path| path.display().to_string());
-        let named =
-            |side: usize, error: &dyn ToString| format!("{}: {}", names[side], error.to_string());
-        let mut input: Box<dyn BufRead> = match from == "-" {
-            true => Box::new(io::stdin().lock()),
-            false => Box::new(BufReader::new(File::open(from).map_err(|it| named(0, &it))?)),
+    pub fn open(from: PathBuf, to: PathBuf) -> Result<Self> {
+        let (mut input, source): (Box<dyn BufRead>, _) = match *from == *"-" {
+            true => (Box::new(io::stdin().lock()), "/dev/stdin".into()),
+            false => (Box::new(BufReader::new(File::open(&from).in_file(&from)?)), from.clone()),
         };
-        let format =
-            line(&mut input).and_then(|it| Format::parse(&it)).map_err(|it| named(0, &it))?;
-        if fs::canonicalize(from).is_ok_and(|from| fs::canonicalize(to).is_ok_and(|it| it == from))
-        {
-            return Err(named(1, &"the output would overwrite the input").into());
-        }
-        let mut output: Box<dyn Write> = match to == "-" {
+        let format = line(&mut input).and_then(|it| Format::parse(&it)).in_file(&from)?;
+        let mut output: Box<dyn Write> = match *to == *"-" {
             true => Box::new(io::stdout().lock()),
-            false => Box::new(File::create(to).map_err(|it| named(1, &it))?),
+            false => {
+                check_outputs(slice::from_ref(&to), "y4m", &[source])?;
+                Box::new(File::create(&to).in_file(&to)?)
+            }
         };
-        writeln!(output, "{}", format.header).map_err(|it| named(1, &it))?;
-        Ok(Self { input, output, names, format, frames: 0 })
+        writeln!(output, "{}", format.header).in_file(&to)?;
+        Ok(Self { input, output, from, to, format, frames: 0 })
     }
 
     fn plane(
@@ -91,18 +89,15 @@ impl Video {
         (height, width): (usize, usize),
     ) -> Result<DeviceArray2<u8>> {
         let mut bytes = Vec::new();
-        if self.input.by_ref().take((height * width) as u64).read_to_end(&mut bytes)?
-            < height * width
-        {
-            return Err("it is cut short".into());
-        }
+        self.input.by_ref().take((height * width) as u64).read_to_end(&mut bytes)?;
+        ensure!(bytes.len() == height * width, "it is cut short");
         Ok(DeviceArray::from_host(target, ArrayView2::from_shape((height, width), &bytes)?)?)
     }
 
     fn frame(&mut self, target: Target) -> Result<Option<Frame>> {
         match line(&mut self.input)? {
             line if line.is_empty() => return Ok(None),
-            line if !line.starts_with("FRAME") => return Err("it does not start with FRAME".into()),
+            line if !line.starts_with("FRAME") => bail!("it does not start with FRAME"),
             _ => {}
         }
         let Format { size, shared, levels, .. } = self.format;
@@ -135,9 +130,7 @@ impl Video {
 impl Footage for Video {
     fn read(&mut self, target: Target) -> Result<Option<Frame>> {
         self.frames += 1;
-        Ok(self
-            .frame(target)
-            .map_err(|it| format!("{}: frame {}: {it}", self.names[0], self.frames))?)
+        self.frame(target).map_err(|it| anyhow!("frame {}: {it}", self.frames)).in_file(&self.from)
     }
 
     fn write(&mut self, frame: &Frame) -> Result<()> {
@@ -146,9 +139,7 @@ impl Footage for Video {
         to_yuv::map_into(frame, self.format.levels, outputs.0, outputs.1, outputs.2)?;
         let parts = [b"FRAME\n", planes.as_slice().expect("a new array is contiguous")];
         let written = parts.iter().try_for_each(|part| self.output.write_all(part));
-        Ok(written
-            .and_then(|()| self.output.flush())
-            .map_err(|it| format!("{}: {it}", self.names[1]))?)
+        written.and_then(|()| self.output.flush()).in_file(&self.to)
     }
 }
 
@@ -161,23 +152,21 @@ fn line(input: &mut impl BufRead) -> Result<String> {
 
 impl Format {
     fn parse(header: &str) -> Result<Self> {
-        let fields =
-            header.strip_prefix("YUV4MPEG2 ").ok_or("it is not a Y4M video")?.split_whitespace();
+        let fields = header
+            .strip_prefix("YUV4MPEG2 ")
+            .context(format!("it is not a Y4M video; convert it:\n  {PIPELINE}"))?
+            .split_whitespace();
         let field = |letter| fields.clone().find_map(|it| it.strip_prefix(letter));
         let side =
             |letter| field(letter)?.parse::<u16>().ok().filter(|&it| it > 0).map(usize::from);
-        let size = side('H').zip(side('W')).ok_or("its header gives no usable size")?;
+        let size = side('H').zip(side('W')).context("its header gives no usable size")?;
         let shared = match field('C').unwrap_or("420") {
             "420" | "420jpeg" | "420mpeg2" | "420paldv" => Some((2, 2)),
             "411" => Some((1, 4)),
             "422" => Some((1, 2)),
             "444" => Some((1, 1)),
             "mono" => None,
-            other => {
-                return Err(
-                    format!("its pixels are {other}; give ffmpeg `-pix_fmt yuv420p`").into()
-                );
-            }
+            other => bail!("its pixels are {other}; give ffmpeg `-pix_fmt yuv420p`"),
         };
         let levels = match header.contains("XCOLORRANGE=FULL") {
             true => Levels { black: 0.0, luma: 1.0, chroma: 1.0 },
