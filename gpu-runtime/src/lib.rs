@@ -14,6 +14,7 @@ pub mod expr;
 mod fault;
 #[cfg(feature = "fft")]
 pub mod fft;
+pub mod form;
 mod gufunc;
 mod host_memory;
 mod job;

@@ -6,6 +6,7 @@ mod expressions;
 #[cfg(feature = "fft")]
 mod fft;
 mod functions;
+mod generic;
 mod kernels;
 #[allow(dead_code)]
 #[path = "../runtime/layout.rs"]
@@ -28,6 +29,7 @@ fn main() -> std::process::ExitCode {
     expressions::register(&mut suite);
     #[cfg(feature = "fft")]
     fft::register(&mut suite);
+    generic::register(&mut suite);
     kernels::register(&mut suite);
     #[cfg(feature = "linalg")]
     linalg::register(&mut suite);

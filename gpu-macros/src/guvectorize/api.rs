@@ -144,10 +144,10 @@ fn calls(
     quote! {
         /// Applies the function to each item of the broadcast arguments, into new arrays.
         #[allow(unused_parens)]
-        #vis fn map<#(#types,)* #(#operands: #krate::Operand<#ins, Form: #private::Resize>),*>(
+        #vis fn map<#(#types,)* #(#operands: #krate::Operand<#ins>),*>(
             #receiver #(#names: #operands),*
         ) -> #result<(#(#private::Made<#outs, #forms>),*), #krate::Error>
-        where #bounds #batches: #krate::__private::Broadcast<Form: #private::Resize>
+        where #bounds #batches: #krate::__private::Broadcast
         {
             let #list = unsafe { #private::map::<#function, #instance, #results>(#settings, (#(#names,)*)) }?;
             #result::Ok((#(#output_names),*))

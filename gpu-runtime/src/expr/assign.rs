@@ -26,6 +26,7 @@ impl<D> Clone for Current<'_, D> {
 
 impl<D> Copy for Current<'_, D> {}
 
+impl<T: DeviceType, D: Dimension> Term<T> for Current<'_, D> {}
 impl<T: DeviceType, D: Dimension> Tree<T> for Current<'_, D> {
     type Form = Device<D>;
     type Formula = Leaf<T>;

@@ -52,14 +52,15 @@ use crate::job::Body;
 use crate::map::call::Call;
 use crate::operand::form::Form;
 use crate::placement::Placement;
-use crate::{DeviceType, Error, Operand, Stream};
+use crate::{DeviceType, Error, Stream};
 use formula::Formula;
 use term::{Choice, Tree};
 
 /// A computation on arrays that has not run yet, with elements of type `T`.
 ///
 /// Operators and methods on device arrays, views and other expressions build one. It borrows its
-/// operands, and runs when it is [evaluated](Self::eval), assigned or reduced. `N` is its structure.
+/// operands, and runs when it is [evaluated](Self::eval), assigned or reduced. `N` is its structure,
+/// which a signature writes as `impl Term<T>`.
 #[derive(Clone, Copy)]
 #[must_use = "an expression does nothing until it is evaluated, assigned or reduced"]
 pub struct Expr<T, N> {
@@ -67,9 +68,9 @@ pub struct Expr<T, N> {
     element: PhantomData<T>,
 }
 
-/// Any operand as an expression, so that a host array or a range can begin one.
-pub fn lazy<T, O: Operand<T>>(operand: O) -> Expr<T, O> {
-    Expr::new(operand)
+/// Any term as an expression, so that a host array, a range or a generic argument can begin one.
+pub fn lazy<T, N: Term<T>>(term: N) -> Expr<T, N> {
+    Expr::new(term)
 }
 
 /// `yes` where `condition` holds and `no` elsewhere. Only the chosen side is evaluated, so only it

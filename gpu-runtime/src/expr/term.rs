@@ -16,6 +16,9 @@ const MOST_LEAVES: usize = 64;
 pub(crate) type Leaves<'a> = SmallVec<[Raw<'a>; 8]>;
 
 /// An [`Operand`](crate::Operand) or an [`Expr`] with elements of type `T`.
+///
+/// A function can take `impl Term<T>`, and return `Expr<T, impl Term<T>>`. Its
+/// [`Form`](crate::form) decides the type of the results.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an operand or an expression with elements of type `{T}`",
     note = "pass a scalar, a range, a slice, a view, a reference to an array or an expression of `{T}`",
@@ -75,6 +78,8 @@ impl<Op, Args, Terms: Clone> Clone for Node<Op, Args, Terms> {
 
 impl<Op, Args, Terms: Copy> Copy for Node<Op, Args, Terms> {}
 
+impl<T, Op, Args, Terms> Term<T> for Node<Op, Args, Terms> where Self: Tree<T> {}
+
 /// The expression that applies `Op` to a tuple of terms.
 pub type Applied<Op, Args, Terms> = Expr<<Op as Operation<Args>>::Output, Node<Op, Args, Terms>>;
 
@@ -112,6 +117,7 @@ super::for_arities!(arity);
 #[derive(Clone, Copy)]
 pub struct Choice<C, Yes, No>(pub(super) C, pub(super) Yes, pub(super) No);
 
+impl<T, C, Yes, No> Term<T> for Choice<C, Yes, No> where Self: Tree<T> {}
 impl<T: crate::DeviceType, C: Tree<bool>, Yes: Tree<T>, No: Tree<T>> Tree<T> for Choice<C, Yes, No>
 where
     forms!(bool C T Yes T No): Broadcast,

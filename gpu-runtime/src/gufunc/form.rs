@@ -9,11 +9,11 @@ use crate::operand::form::{Device, Form, Host, Scalar};
 use crate::plan::shape::Shape;
 
 /// A form with one axis less and one more. Too few axes are reported when the call is made.
-pub trait Resize: Form {
+pub trait Resize {
     /// With an axis of the core taken off.
-    type Fewer: Resize;
+    type Fewer: Form;
     /// With one put on.
-    type More: Resize;
+    type More: Form;
 }
 
 impl Resize for Scalar {

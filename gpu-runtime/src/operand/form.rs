@@ -6,27 +6,33 @@ use ndarray::{Array, DimMax, Dimension, Ix0, RemoveAxis};
 
 use crate::DeviceArray;
 use crate::array::Buffer;
+use crate::gufunc::form::Resize;
 use crate::plan::shape::dimension;
 
 /// The form of a scalar. It is not `Host<Ix0>`, so that it joins with a generic dimension.
 pub enum Scalar {}
-/// The form of a host array, slice or range.
+/// The form of a host array with the dimension type `D`. A slice or a range has `Host<Ix1>`.
 pub struct Host<D>(PhantomData<D>);
-/// The form of a device array.
+/// The form of a device array with the dimension type `D`, and of an expression that reads one.
 pub struct Device<D>(PhantomData<D>);
 
-/// An operand's dimension type and its side of the bus.
-pub trait Form {
-    /// A result of this form.
+/// The form of any argument: [`Host`], [`Device`] or that of a scalar.
+///
+/// Generic code may combine a form with itself and with scalars. The supertraits that allow this
+/// cannot be named, and may change.
+pub trait Form: Sized + Join<Scalar, Joined = Self> + Join<Self, Joined = Self> + Resize {
+    /// A result of this form: a [`DeviceArray`] for `Device`, and otherwise an ndarray [`Array`].
     type Array<T>;
 
     /// Whether that is a device array.
+    #[doc(hidden)]
     const IS_DEVICE: bool;
 
     /// # Safety
     ///
     /// `buffer` holds an initialised C-order array of `T` with this shape, on the host unless
     /// `IS_DEVICE`.
+    #[doc(hidden)]
     unsafe fn wrap<T>(buffer: Buffer, shape: &[usize]) -> Self::Array<T>;
 }
 
@@ -62,7 +68,10 @@ impl<D: Dimension> Form for Device<D> {
 }
 
 /// A form that has an axis to reduce.
-#[diagnostic::on_unimplemented(message = "a scalar or a 0-d array has no axis to work along")]
+#[diagnostic::on_unimplemented(
+    message = "a scalar or a 0-d array has no axis to work along",
+    note = "in generic code, ask for `Form = form::Host<D>` or `form::Device<D>`, with `D: RemoveAxis`"
+)]
 pub trait Axial: Form {
     /// The same without one axis.
     type Smaller: Form;
@@ -77,6 +86,10 @@ impl<D: RemoveAxis> Axial for Device<D> {
 }
 
 /// The form of two operands together.
+#[diagnostic::on_unimplemented(
+    message = "the type of the result is not known",
+    note = "give generic arguments one form, as in `impl Operand<T, Form = F>`; see `gpu_runtime::form`"
+)]
 pub trait Join<Other> {
     /// The larger dimension type, on the device if either is.
     type Joined: Form;
@@ -115,7 +128,8 @@ joins! {
 
 /// The forms of all a call's operands, as the list `(A, (B, ()))`.
 #[diagnostic::on_unimplemented(
-    message = "the dimension type of the result is not known",
+    message = "the type of the result is not known",
+    note = "give generic arguments one form, as in `impl Operand<T, Form = F>`; see `gpu_runtime::form`",
     note = "for generic dimensions `D` and `E`, add the bound `D: ndarray::DimMax<E>`"
 )]
 pub trait Broadcast {
