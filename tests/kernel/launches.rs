@@ -133,7 +133,6 @@ fn a_bad_launch_names_the_limit(target: Target) -> Outcome {
         (base().grid(1).block([4, 0]), &["no threads"]),
         (base().grid([1, 65_536]), &["65536 blocks along y", "65535"]),
         (base().grid(1 << 31), &["blocks along x", "2147483647"]),
-        (base().grid([1, 1, 1, 1]), &["4 dimensions", "limit is 3"]),
         (base().over([usize::MAX, 2]), &["threads in all"]),
         (base().grid(1).over(1), &["`grid` or `over`"]),
         (base().grid(1).shared_len(4), &["[4]", "`shared_slice` calls is 0"]),

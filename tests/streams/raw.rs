@@ -142,7 +142,7 @@ fn bad_launches_are_refused() -> Outcome {
             (nothing.grid(1).block(65).launch(()), "the limit is 64"),
             (nothing.grid(1).block(0).launch(()), "is empty"),
             (nothing.grid(1).block(1).shared_bytes(1 << 30).launch(()), "bytes of shared memory"),
-            (nothing.grid((1, 1)).launch(()), "give `block` some threads"),
+            (nothing.grid([1, 1]).launch(()), "give `block` some threads"),
             (nothing.grid(1).block(1).stream(&cpu).launch(()), "the stream is of cpu"),
             (reverse.grid(1).block(1).launch((&mut x,)), "takes 2 arguments, but was given 1"),
             (

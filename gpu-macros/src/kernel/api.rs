@@ -46,6 +46,7 @@ pub fn methods(callable: &Callable, params: &[Param]) -> TokenStream {
         (launch(quote!(), default.clone()), launch(quote!(&self,), quote!(self.0)));
 
     let sizes = quote!(impl #krate::ndarray::IntoDimension);
+    let dimensions = quote!(impl #krate::kernel::Dimensions);
     let settings = [
         (
             "over",
@@ -54,12 +55,12 @@ pub fn methods(callable: &Callable, params: &[Param]) -> TokenStream {
         ),
         (
             "grid",
-            Some(("blocks", &sizes)),
+            Some(("blocks", &dimensions)),
             "Launches this many blocks: `x`, `[x, y]` or `[x, y, z]`.",
         ),
         (
             "block",
-            Some(("threads", &sizes)),
+            Some(("threads", &dimensions)),
             "Gives each block this many threads: `x`, `[x, y]` or `[x, y, z]`.",
         ),
         (

@@ -1,5 +1,6 @@
 //! Chooses and checks a launch's grid and block. They never depend on the target.
 
+use super::dimensions::xyz;
 use crate::Error;
 
 /// The threads of an inferred block. That many fit whatever registers a kernel needs.
@@ -37,13 +38,7 @@ impl Geometry {
             }
             false => Ok(()),
         };
-        let triple = |given: &[usize], what| {
-            limit(what, given.len(), 3)?;
-            Ok::<_, Error>(std::array::from_fn(|axis| given.get(axis).copied().unwrap_or(1)))
-        };
-        let [block, fixed] = [wishes.block, wishes.fixed_block]
-            .map(|block| block.map(|it| triple(it, "dimensions in its block")).transpose());
-        let (block, fixed) = (block?, fixed?);
+        let (block, fixed) = (wishes.block.map(xyz), wishes.fixed_block.map(xyz));
         if let (Some(block), Some(fixed)) = (block, fixed)
             && block != fixed
         {
@@ -65,10 +60,10 @@ impl Geometry {
                 return Err(refuse("give either `grid` or `over`, not both".into()));
             }
             (Some(given), None, _) => {
-                let grid = triple(given, "dimensions in its grid")?;
+                let grid = xyz(given);
                 let names = ["blocks along x", "blocks along y", "blocks along z"];
                 (0..3).try_for_each(|axis| limit(names[axis], grid[axis], MAX_GRID[axis]))?;
-                let usual = [[256, 1, 1], [32, 8, 1], [32, 4, 2]][given.len().max(1) - 1];
+                let usual = [[256, 1, 1], [32, 8, 1], [32, 4, 2]][given.len() - 1];
                 Self { grid, block: block.unwrap_or(usual) }
             }
             (None, Some(shape), _) | (None, None, Some(shape)) => {

@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use ndarray::{Dimension, IntoDimension};
 use smallvec::SmallVec;
 
+use super::Dimensions;
 use super::geometry::{Geometry, Wishes};
 use super::gpu;
 use super::host::{self, Worker};
@@ -114,12 +115,12 @@ impl<'s> Settings<'s> {
         Self { over: sizes(shape), ..self }
     }
 
-    pub fn grid(self, blocks: impl IntoDimension) -> Self {
-        Self { grid: sizes(blocks), ..self }
+    pub fn grid(self, blocks: impl Dimensions) -> Self {
+        Self { grid: Some(blocks.sizes().into()), ..self }
     }
 
-    pub fn block(self, threads: impl IntoDimension) -> Self {
-        Self { block: sizes(threads), ..self }
+    pub fn block(self, threads: impl Dimensions) -> Self {
+        Self { block: Some(threads.sizes().into()), ..self }
     }
 
     pub fn shared_len(self, lens: impl IntoDimension) -> Self {

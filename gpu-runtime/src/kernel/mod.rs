@@ -2,6 +2,7 @@
 //!
 //! Outside a launch, as when the plain function is called, each acts for a grid of one thread.
 
+pub(crate) mod dimensions;
 mod geometry;
 mod gpu;
 mod hazard;
@@ -13,6 +14,7 @@ mod launch;
 mod parameter;
 pub(crate) mod thread;
 
+pub use dimensions::Dimensions;
 pub use hazard::{Hazard, HazardKind};
 pub use intrinsics::functions::*;
 pub use intrinsics::{Atomic, AtomicInteger, Dim3, Exchange, Reducible, WARP_SIZE};

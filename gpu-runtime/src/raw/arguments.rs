@@ -1,7 +1,5 @@
 //! What a launch of CUDA C accepts.
 
-use ndarray::{Dimension, IntoDimension, Ix1, Ix2, Ix3};
-
 use crate::job::Raw;
 use crate::{Operand, Output};
 
@@ -65,21 +63,3 @@ lists!(
     A Ra B Rb C Rc D Rd E Re F Rf G Rg H Rh I Ri J Rj K Rk L Rl
     M Rm N Rn O Ro P Rp Q Rq R Rr S Rs T Rt U Ru V Rv W Rw X Rx
 );
-
-/// The size of a grid or a block: `x`, `[x, y]` or `[x, y, z]`, or the same as a tuple.
-pub trait Dimensions: IntoDimension<Dim: FewAxes> {}
-
-impl<T: IntoDimension<Dim: FewAxes>> Dimensions for T {}
-
-/// Seals [`Dimensions`].
-#[diagnostic::on_unimplemented(message = "a grid or a block has one, two or three dimensions")]
-pub trait FewAxes: Dimension {
-    /// With 1 for each that is left out.
-    fn xyz(self) -> [usize; 3] {
-        std::array::from_fn(|axis| self.slice().get(axis).copied().unwrap_or(1))
-    }
-}
-
-impl FewAxes for Ix1 {}
-impl FewAxes for Ix2 {}
-impl FewAxes for Ix3 {}

@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::arguments::{Arguments, Dimensions, Erased, FewAxes};
+use super::arguments::{Arguments, Erased};
 use super::entries::Entry;
 use crate::cuda::{self, Grid, Mode};
 use crate::job::{Place, Raw};
+use crate::kernel::dimensions::{Dimensions, xyz};
 use crate::plan::shape;
 use crate::{Error, Stream};
 
@@ -43,7 +44,7 @@ impl Function {
     pub fn grid(&self, blocks: impl Dimensions) -> Launch<'_> {
         Launch {
             function: self,
-            grid: Grid { blocks: blocks.into_dimension().xyz(), ..Grid::line(1, 0) },
+            grid: Grid { blocks: xyz(blocks.sizes()), ..Grid::line(1, 0) },
             stream: None,
         }
     }
@@ -96,7 +97,7 @@ impl Function {
 impl<'a> Launch<'a> {
     /// Gives each block this many threads.
     pub fn block(mut self, threads: impl Dimensions) -> Self {
-        self.grid.threads = threads.into_dimension().xyz();
+        self.grid.threads = xyz(threads.sizes());
         self
     }
 

@@ -23,7 +23,7 @@ use std::ffi::CString;
 use std::fmt;
 use std::sync::Arc;
 
-pub use arguments::{Arguments, Dimensions};
+pub use arguments::Arguments;
 /// The version of cudarc with which device arrays exchange memory.
 pub use cudarc;
 pub use launch::{Function, Launch};
