@@ -40,7 +40,7 @@ fn device_arrays_stay_on_their_target(target: Target) -> Outcome {
     let c = matmul::map(&a, &Array3::ones((3, 4, 5)))?;
     assert_eq!((c.target(), c.dim()), (target, (2, 3, 2, 5)));
     let mut norms = Array3::zeros((2, 3, 5));
-    norm::axes(&[&[2]]).map_into(&c, &mut norms)?;
+    norm::axes(&[&[Axis(2)]]).map_into(&c, &mut norms)?;
     assert_eq!(norms, Array3::from_elem((2, 3, 5), 32.0_f32.sqrt()));
     Ok(())
 }
@@ -49,10 +49,12 @@ fn any_axes_are_the_core(target: Target) -> Outcome {
     let x = array![[1, 5], [7, 2], [0, 4]];
     assert_eq!(sum_and_max::axis(Axis(0)).map(&x)?, (array![8, 11], array![7, 5]));
     assert_eq!(difference::on(target).axis(Axis(0)).map(&x)?, array![[6, -3], [-7, 2]]);
-    let on_device = difference::axes(&[&[0], &[-1]]).map(&DeviceArray::from_host(target, &x)?)?;
+    let on_device =
+        difference::axes(&[&[Axis(0)], &[Axis(1)]]).map(&DeviceArray::from_host(target, &x)?)?;
     assert_eq!(on_device.to_host()?, array![[6, -7], [-3, 2]]);
     let (a, b) = (array![[1.0, 2.0], [3.0, 4.0]], array![[0.0, 1.0], [10.0, 0.0]]);
-    assert_eq!(matmul::axes(&[&[1, 0], &[0, 1], &[-1, -2]]).map(&a, &b)?, a.t().dot(&b).t());
+    let (plain, turned) = ([Axis(0), Axis(1)], [Axis(1), Axis(0)]);
+    assert_eq!(matmul::axes(&[&turned, &plain, &turned]).map(&a, &b)?, a.t().dot(&b).t());
     Ok(())
 }
 

@@ -53,11 +53,12 @@ fn axes_are_wrong() -> Outcome {
     let a = Array3::zeros((2, 2, 2));
     assert_mentions(norm::axis(Axis(3)).map(&a).unwrap_err(), &["`x` has 3 axes, so no axis 3"]);
     assert_mentions(matmul::axis(Axis(0)).map(&a, &a).unwrap_err(), &["`a` has 2", "use `axes`"]);
-    let error = |axes| matmul::axes(axes).map(&a, &a).unwrap_err();
-    assert_mentions(error(&[&[0, -3], &[0, 1], &[0, 1]]), &["axis 0 of `a` twice"]);
-    assert_mentions(error(&[&[0, 1], &[0, -4], &[0, 1]]), &["`b` has 3 axes, so no axis -4"]);
-    assert_mentions(error(&[&[0, 1], &[0, 1]]), &["[] for `c`, whose core has 2 axes"]);
-    assert_mentions(error(&[&[0, 1], &[0, 1], &[0, 1], &[]]), &["4 lists for 3 operands"]);
+    let error = |axes: &[&[Axis]]| matmul::axes(axes).map(&a, &a).unwrap_err();
+    let good = &[Axis(0), Axis(1)];
+    assert_mentions(error(&[&[Axis(0), Axis(0)], good, good]), &["axis 0 of `a` twice"]);
+    assert_mentions(error(&[good, &[Axis(0), Axis(3)], good]), &["`b` has 3 axes, so no axis 3"]);
+    assert_mentions(error(&[good, good]), &["[] for `c`, whose core has 2 axes"]);
+    assert_mentions(error(&[good, good, good, &[]]), &["4 lists for 3 operands"]);
     Ok(())
 }
 

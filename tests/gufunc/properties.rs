@@ -19,7 +19,7 @@ struct Operand {
     layout: Layout,
     /// Its batch axes, and then its core axes.
     order: Vec<usize>,
-    core: Vec<isize>,
+    core: Vec<Axis>,
 }
 
 impl Operand {
@@ -31,8 +31,7 @@ impl Operand {
         }
         let mut shape = vec![0; order.len()];
         order.iter().zip(batch.iter().chain(core)).for_each(|(&axis, &len)| shape[axis] = len);
-        let from_the_end = if random.one_in(2) { order.len() as isize } else { 0 };
-        let core = order[batch.len()..].iter().map(|&it| it as isize - from_the_end).collect();
+        let core = order[batch.len()..].iter().copied().map(Axis).collect();
         Self { layout: Layout::random(random, &shape), order, core }
     }
 

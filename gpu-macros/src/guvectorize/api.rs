@@ -27,7 +27,7 @@ pub fn methods(gufunc: &Gufunc, reports: &[TokenStream]) -> TokenStream {
         quote!(#private::Instance::of::<Self, (#(#ins,)*), (#(#outs,)*)>())
     });
     let axis = "Takes this axis of each operand as its core. No core may have more than one.";
-    let axes = "Takes these axes as the cores: a list for each input and output. A negative axis counts from the end.";
+    let axes = "Takes these axes as the cores: a list for each input and output.";
     quote! {
         #[allow(
             dead_code, non_camel_case_types, non_snake_case, non_upper_case_globals,
@@ -53,7 +53,7 @@ pub fn methods(gufunc: &Gufunc, reports: &[TokenStream]) -> TokenStream {
                 }
 
                 #[doc = #axes]
-                #vis fn axes(self, axes: &'s [&'s [isize]]) -> Self {
+                #vis fn axes(self, axes: &'s [&'s [#krate::ndarray::Axis]]) -> Self {
                     Self(self.0.axes(axes))
                 }
             }
@@ -72,7 +72,7 @@ pub fn methods(gufunc: &Gufunc, reports: &[TokenStream]) -> TokenStream {
                 }
 
                 #[doc = #axes]
-                #vis fn axes<'s>(axes: &'s [&'s [isize]]) -> #builder<'s, #const_names> {
+                #vis fn axes<'s>(axes: &'s [&'s [#krate::ndarray::Axis]]) -> #builder<'s, #const_names> {
                     #builder(#private::Settings::DEFAULT.axes(axes))
                 }
 

@@ -42,7 +42,7 @@ impl<'a> Settings<'a> {
     }
 
     /// From `.axes(lists)`.
-    pub fn axes(self, lists: &'a [&'a [isize]]) -> Self {
+    pub fn axes(self, lists: &'a [&'a [Axis]]) -> Self {
         Self { axes: Axes::Each(lists), ..self }
     }
 }

@@ -1,6 +1,7 @@
 //! Checks a call's shapes against its signature.
 
-use smallvec::{SmallVec, smallvec};
+use ndarray::Axis;
+use smallvec::smallvec;
 
 use super::Arranged;
 use super::definition::Definition;
@@ -14,8 +15,8 @@ pub(super) enum Axes<'a> {
     Last,
     /// This one, for every core that has an axis.
     Shared(usize),
-    /// For each operand. A negative axis counts from the end.
-    Each(&'a [&'a [isize]]),
+    /// For each operand.
+    Each(&'a [&'a [Axis]]),
 }
 
 pub(super) struct Checker<'a> {
@@ -33,7 +34,7 @@ impl Checker<'_> {
     pub(super) fn order(&self, operand: usize, rank: usize) -> Result<Shape, Error> {
         let (core, operands) = (&self.definition.cores[operand], self.definition.operands());
         let (name, wanted) = (core.name, core.sizes.len());
-        let chosen: SmallVec<[i128; 6]> = match self.axes {
+        let chosen: Shape = match self.axes {
             Axes::Last => return Ok((0..rank).collect()),
             Axes::Shared(_) if wanted > 1 => {
                 let problem = format!(
@@ -41,7 +42,7 @@ impl Checker<'_> {
                 );
                 return Err(self.refuse(problem));
             }
-            Axes::Shared(axis) => smallvec![axis as i128; wanted],
+            Axes::Shared(axis) => smallvec![axis; wanted],
             Axes::Each(lists) if lists.len() > operands => {
                 let problem = format!("`axes` has {} lists for {operands} operands", lists.len());
                 return Err(self.refuse(problem));
@@ -51,7 +52,7 @@ impl Checker<'_> {
                 .copied()
                 .unwrap_or_default()
                 .iter()
-                .map(|&it| it as i128)
+                .map(|it| it.index())
                 .collect(),
         };
         if chosen.len() != wanted {
@@ -61,20 +62,16 @@ impl Checker<'_> {
             );
             return Err(self.refuse(problem));
         }
-        let mut inner = Shape::new();
-        for &axis in &chosen {
-            match usize::try_from(if axis < 0 { axis + rank as i128 } else { axis }) {
-                Ok(own) if inner.contains(&own) => {
-                    return Err(self.refuse(format!("`axes` gives axis {own} of `{name}` twice")));
-                }
-                Ok(own) if own < rank => inner.push(own),
-                _ => {
-                    return Err(self
-                        .refuse(format!("`{name}` has {}, so no axis {axis}", count_axes(rank))));
-                }
+        for (position, axis) in chosen.iter().enumerate() {
+            if *axis >= rank {
+                let problem = format!("`{name}` has {}, so no axis {axis}", count_axes(rank));
+                return Err(self.refuse(problem));
+            }
+            if chosen[..position].contains(axis) {
+                return Err(self.refuse(format!("`axes` gives axis {axis} of `{name}` twice")));
             }
         }
-        Ok((0..rank).filter(|axis| !inner.contains(axis)).chain(inner.clone()).collect())
+        Ok((0..rank).filter(|axis| !chosen.contains(axis)).chain(chosen.iter().copied()).collect())
     }
 
     pub(super) fn arrange<'r>(
