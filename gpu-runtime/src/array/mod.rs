@@ -31,7 +31,7 @@ use geometry::Geometry;
 /// ```
 /// use gpu_runtime::{ndarray::array, prelude::*};
 ///
-/// let matrix = DeviceArray::from_host(Target::Auto, &array![[1, 2, 3], [4, 5, 6]])?;
+/// let matrix = DeviceArray::from_host(Target::current()?, &array![[1, 2, 3], [4, 5, 6]])?;
 /// assert_eq!(matrix.slice(s![.., ..;-2]).t().to_host()?, array![[3, 6], [1, 4]]);
 /// # Ok::<(), gpu_runtime::Error>(())
 /// ```
@@ -41,7 +41,7 @@ use geometry::Geometry;
 /// ```compile_fail,E0502
 /// # use gpu_runtime::prelude::*;
 /// # #[vectorize] fn add(a: f32, b: f32) -> f32 { a + b }
-/// let mut a = DeviceArray::zeros(Target::Auto, (2, 2))?;
+/// let mut a = DeviceArray::zeros(Target::current()?, (2, 2))?;
 /// add::map_into(&a, a.t(), &mut a)?;
 /// # Ok::<(), gpu_runtime::Error>(())
 /// ```
@@ -51,7 +51,7 @@ use geometry::Geometry;
 /// ```
 /// # use gpu_runtime::prelude::*;
 /// # #[vectorize] fn add(a: f32, b: f32) -> f32 { a + b }
-/// let mut a = DeviceArray::zeros(Target::Auto, (2, 2))?;
+/// let mut a = DeviceArray::zeros(Target::current()?, (2, 2))?;
 /// a = add::map(&a, a.t())?;
 /// # Ok::<(), gpu_runtime::Error>(())
 /// ```

@@ -61,7 +61,7 @@ impl<T: DeviceType, S: StorageMut<Elem = T>, D: Dimension> DeviceArrayBase<S, D>
     ///
     /// ```compile_fail,E0502
     /// # use gpu_runtime::prelude::*;
-    /// let mut a = DeviceArray2::<f32>::eye(Target::Auto, 2)?;
+    /// let mut a = DeviceArray2::<f32>::eye(Target::current()?, 2)?;
     /// a.assign(a.t() + 1.0)?;
     /// # Ok::<(), gpu_runtime::Error>(())
     /// ```
@@ -82,7 +82,7 @@ impl<T: DeviceType, S: StorageMut<Elem = T>, D: Dimension> DeviceArrayBase<S, D>
     ///
     /// ```
     /// # use gpu_runtime::{ndarray::array, prelude::*};
-    /// let mut a = DeviceArray::from_host(Target::Auto, &array![1, 2, 3])?;
+    /// let mut a = DeviceArray::from_host(Target::current()?, &array![1, 2, 3])?;
     /// a.slice_mut(s![1..]).update(|a| a * a + 1)?;
     /// assert_eq!(a.to_host()?, array![1, 5, 10]);
     /// # Ok::<(), gpu_runtime::Error>(())

@@ -3,7 +3,7 @@
 //! ```
 //! use gpu_runtime::{ndarray::array, prelude::*};
 //!
-//! let x = DeviceArray::from_host(Target::Auto, &array![1.0_f32, -2.0, 3.0])?;
+//! let x = DeviceArray::from_host(Target::current()?, &array![1.0_f32, -2.0, 3.0])?;
 //! let y = select(x.gt(0.0), 2.0 * &x + 1.0, 0.0).eval()?;
 //! assert_eq!(y.to_host()?, array![3.0, 0.0, 7.0]);
 //! assert_eq!((&x * &y).sum()?, 24.0);

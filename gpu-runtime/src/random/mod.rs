@@ -13,8 +13,8 @@
 //! assert!((7700..8000).contains(&hits::lazy(0..10_000, 42).sum()?));
 //!
 //! let mut rng = Rng::new(42, 0);
-//! let noise = rng.array(Target::Auto, (100, 100), Normal { mean: 0.0_f32, std_dev: 2.0 })?;
-//! let dice = rng.array(Target::Auto, 1000, 1..=6_u8)?;
+//! let noise = rng.array(Target::current()?, (100, 100), Normal { mean: 0.0_f32, std_dev: 2.0 })?;
+//! let dice = rng.array(Target::current()?, 1000, 1..=6_u8)?;
 //! assert!(noise.mean()?.abs() < 0.1 && dice.max()? == 6);
 //! # Ok::<(), gpu_runtime::Error>(())
 //! ```

@@ -29,7 +29,7 @@ impl<T: Float, S: Storage<Elem = T>, D: Dimension> DeviceArrayBase<S, D> {
     ///
     /// ```
     /// # use gpu_runtime::{ndarray::array, prelude::*};
-    /// let y = DeviceArray::from_host(Target::Auto, &array![[1.0, 2.0, 3.0], [0.0, 4.0, 0.0]])?;
+    /// let y = DeviceArray::from_host(Target::current()?, &array![[1.0, 2.0, 3.0], [0.0, 4.0, 0.0]])?;
     /// assert_eq!(y.trapz(0.5, Axis(1))?.to_host()?, array![2.0, 2.0]);
     /// assert_eq!(y.trapz(&[0.0, 1.0, 3.0], Axis(1))?.to_host()?, array![6.5, 6.0]);
     /// # Ok::<(), gpu_runtime::Error>(())

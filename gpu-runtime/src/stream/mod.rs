@@ -31,7 +31,7 @@ use crate::{
 /// #[vectorize]
 /// fn double(x: i32) -> i32 { 2 * x }
 ///
-/// let stream = Stream::new(Target::Auto)?;
+/// let stream = Stream::new(Target::current()?)?;
 /// let x = stream.to_device(&[1, 2, 3])?;
 /// let y = double::on(stream.target()).stream(&stream).map(&x)?;
 /// assert_eq!(stream.to_host(&y)?, array![2, 4, 6]);
