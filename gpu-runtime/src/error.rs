@@ -4,6 +4,7 @@ use std::fmt;
 
 use crate::kernel::Hazard;
 use crate::lang::LinkError;
+use crate::setup::GpuMemory;
 use crate::{Fault, Target};
 
 /// Why a call failed. `Debug` prints the same sentence as `Display`, so `main` can return it.
@@ -16,7 +17,7 @@ pub enum Error {
     #[non_exhaustive]
     Broadcast {
         /// The function that was called.
-        function: &'static str,
+        function: String,
         /// The arguments' names.
         names: [&'static str; 2],
         /// The arguments' shapes.
@@ -26,7 +27,7 @@ pub enum Error {
     #[non_exhaustive]
     OutputShape {
         /// The function that was called.
-        function: &'static str,
+        function: String,
         /// Which output, counted from zero.
         output: usize,
         /// The output's shape.
@@ -38,7 +39,7 @@ pub enum Error {
     #[non_exhaustive]
     InPlaceShape {
         /// The function that was called.
-        function: &'static str,
+        function: String,
         /// The shape of the array to update.
         found: Vec<usize>,
         /// The shape that all the arguments broadcast to.
@@ -48,7 +49,7 @@ pub enum Error {
     #[non_exhaustive]
     CopyShape {
         /// The function that was called.
-        function: &'static str,
+        function: String,
         /// The source's shape.
         from: Vec<usize>,
         /// The destination's shape.
@@ -58,7 +59,7 @@ pub enum Error {
     #[non_exhaustive]
     Axis {
         /// The function that was called.
-        function: &'static str,
+        function: String,
         /// The axis asked for.
         axis: usize,
         /// The array's shape.
@@ -68,31 +69,15 @@ pub enum Error {
     #[non_exhaustive]
     Empty {
         /// The function that was called.
-        function: &'static str,
+        function: String,
         /// The array's shape.
         shape: Vec<usize>,
-    },
-    /// The sample points of an integral do not suit its axis.
-    #[non_exhaustive]
-    Spacing {
-        /// The function that was called.
-        function: &'static str,
-        /// The points' shape.
-        found: Vec<usize>,
-        /// The length of the axis.
-        needed: usize,
-    },
-    /// A range has no finite number of elements.
-    #[non_exhaustive]
-    Step {
-        /// The start, the end and the step, as they print.
-        range: [String; 3],
     },
     /// Two arguments of a `#[guvectorize]` function disagree on a core dimension.
     #[non_exhaustive]
     CoreMismatch {
         /// The function that was called.
-        function: &'static str,
+        function: String,
         /// The dimension's name in the signature.
         dimension: &'static str,
         /// The arguments' names.
@@ -104,7 +89,7 @@ pub enum Error {
     #[non_exhaustive]
     Signature {
         /// The function that was called.
-        function: &'static str,
+        function: String,
         /// Its signature.
         signature: &'static str,
         /// What does not fit, with the names and the values.
@@ -114,7 +99,7 @@ pub enum Error {
     #[non_exhaustive]
     Singular {
         /// The function that was called.
-        function: &'static str,
+        function: String,
     },
     /// One of NVIDIA's maths libraries is missing, or refused a call.
     #[non_exhaustive]
@@ -153,8 +138,8 @@ pub enum Error {
     OutOfMemory {
         /// The size asked for.
         bytes: u128,
-        /// The free and total bytes of the GPU, or `None` for host memory.
-        gpu: Option<(usize, usize)>,
+        /// What the GPU had, or `None` for host memory.
+        gpu: Option<GpuMemory>,
     },
     /// An allocation would exceed the limit set for a GPU's memory.
     #[non_exhaustive]
@@ -196,7 +181,7 @@ pub enum Error {
     #[non_exhaustive]
     WrongTarget {
         /// The function that was called.
-        function: &'static str,
+        function: String,
         /// The argument's name.
         argument: &'static str,
         /// Where the array lives.
@@ -208,9 +193,9 @@ pub enum Error {
     #[non_exhaustive]
     Launch {
         /// The kernel.
-        function: &'static str,
+        function: String,
         /// What is wrong, with the values involved.
-        reason: String,
+        problem: String,
     },
     /// The race detector found a mistake in a kernel.
     Hazard(Hazard),
@@ -226,10 +211,25 @@ pub enum Error {
         /// How many are allowed.
         limit: usize,
     },
-    /// There is no usable GPU. The text says what is missing and how to get it.
-    GpuUnavailable(String),
-    /// The function and its helpers could not be put together.
-    Link(LinkError),
+    /// There is no usable GPU.
+    #[non_exhaustive]
+    GpuUnavailable {
+        /// What is missing, and how to get it.
+        problem: String,
+    },
+    /// There is no disk cache of kernels. Calls work without one, so only
+    /// [`KernelCache::get`](crate::setup::KernelCache::get) returns this.
+    #[non_exhaustive]
+    CacheUnavailable {
+        /// Why not.
+        problem: String,
+    },
+    /// A function and its helpers could not be put together.
+    #[non_exhaustive]
+    Link {
+        /// The mistake in the annotated code, and its remedy.
+        problem: String,
+    },
     /// NVRTC refused a program.
     #[non_exhaustive]
     Compile {
@@ -251,6 +251,10 @@ pub enum Error {
 impl Error {
     pub(crate) fn argument(function: &str, problem: impl Into<String>) -> Self {
         Self::Argument { function: function.to_owned(), problem: problem.into() }
+    }
+
+    pub(crate) fn no_gpu(problem: String) -> Self {
+        Self::GpuUnavailable { problem }
     }
 }
 
@@ -283,14 +287,6 @@ impl fmt::Display for Error {
             Self::Empty { function, shape } => {
                 write!(f, "{function}: there are no elements to reduce in shape {shape:?}")
             }
-            Self::Spacing { function, found, needed } => write!(
-                f,
-                "{function}: the sample points have shape {found:?}, but the axis needs {needed} \
-                 of them, or one scalar for an even spacing"
-            ),
-            Self::Step { range: [start, end, step] } => {
-                write!(f, "arange: cannot count from {start} to {end} in steps of {step}")
-            }
             Self::CoreMismatch { function, dimension, names: [a, b], lengths: [m, n] } => write!(
                 f,
                 "{function}: the core dimension `{dimension}` is {m} in `{a}` but {n} in `{b}`"
@@ -322,7 +318,7 @@ impl fmt::Display for Error {
             Self::OutOfMemory { bytes, gpu: None } => {
                 write!(f, "cannot allocate {bytes} bytes of host memory")
             }
-            Self::OutOfMemory { bytes, gpu: Some((free, total)) } => write!(
+            Self::OutOfMemory { bytes, gpu: Some(GpuMemory { free, total }) } => write!(
                 f,
                 "cannot allocate {bytes} bytes on the GPU, which has {free} of {total} bytes free"
             ),
@@ -352,13 +348,16 @@ impl fmt::Display for Error {
                 "{function}: `{argument}` lives on {lives_on}, but the call runs on {runs_on}; \
                  move it with `to_target`"
             ),
-            Self::Launch { function, reason } => write!(f, "{function}: {reason}"),
+            Self::Launch { function, problem } => write!(f, "{function}: {problem}"),
             Self::Hazard(hazard) => hazard.fmt(f),
             Self::LaunchLimit { function, quantity, requested, limit } => {
                 write!(f, "{function}: the launch has {requested} {quantity}; the limit is {limit}")
             }
-            Self::GpuUnavailable(reason) => write!(f, "the gpu target is unavailable: {reason}"),
-            Self::Link(error) => error.fmt(f),
+            Self::GpuUnavailable { problem } => {
+                write!(f, "the gpu target is unavailable: {problem}")
+            }
+            Self::CacheUnavailable { problem } => write!(f, "there is no kernel cache: {problem}"),
+            Self::Link { problem } => f.write_str(problem),
             Self::Compile { log } => write!(f, "NVRTC could not compile the kernel:\n{log}"),
             Self::Driver { call, code, name } => write!(f, "{call} failed with {name} ({code})"),
         }
@@ -379,8 +378,9 @@ impl From<Fault> for Error {
     }
 }
 
+#[doc(hidden)]
 impl From<LinkError> for Error {
     fn from(error: LinkError) -> Self {
-        Self::Link(error)
+        Self::Link { problem: error.to_string() }
     }
 }

@@ -84,7 +84,7 @@ impl Fault {
     }
 
     /// The Rust source file, as `file!()` names it.
-    pub fn file(&self) -> &str {
+    pub fn file(&self) -> &'static str {
         self.details().file
     }
 

@@ -71,7 +71,12 @@ impl<'s> Placement<'s> {
         };
         for (argument, lives_on) in of_stream.map(|it| ("stream", it)).into_iter().chain(homes) {
             if lives_on.gpu_number() != target.gpu_number() {
-                return Err(Error::WrongTarget { function, argument, lives_on, runs_on: target });
+                return Err(Error::WrongTarget {
+                    function: function.into(),
+                    argument,
+                    lives_on,
+                    runs_on: target,
+                });
             }
         }
         Ok(target)

@@ -98,6 +98,16 @@ impl fmt::Debug for GpuDevice {
     }
 }
 
+/// A GPU's memory at the time of an [`Error::OutOfMemory`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct GpuMemory {
+    /// As [`GpuDevice::free_memory`], in bytes.
+    pub free: usize,
+    /// As [`GpuDevice::total_memory`], in bytes.
+    pub total: usize,
+}
+
 /// A library that was found.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -121,7 +131,7 @@ pub fn driver_version() -> Result<(u32, u32), Error> {
 
 /// The first NVRTC in the usual places, whatever the GPU. The error lists the places.
 pub fn find_nvrtc() -> Result<Library, Error> {
-    let missing = |tried| Error::GpuUnavailable(format!("there is no NVRTC\n{tried}"));
+    let missing = |tried| Error::no_gpu(format!("there is no NVRTC\n{tried}"));
     Nvrtc::find().map(|nvrtc| Library::of(&nvrtc)).map_err(missing)
 }
 

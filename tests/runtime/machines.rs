@@ -6,6 +6,7 @@ use std::thread;
 use gpu_runtime::Error;
 use gpu_runtime::ndarray::{Array1, array};
 use gpu_runtime::prelude::*;
+use gpu_runtime::setup::GpuMemory;
 
 use crate::functions::add;
 use crate::support::{Outcome, Suite, assert_mentions, cases, child};
@@ -43,7 +44,7 @@ fn threads_share_an_array(target: Target) -> Outcome {
 
 fn most_of_the_memory_ten_times() -> Outcome {
     let zeros = |bytes| DeviceArray1::<u8>::zeros(Target::Gpu, bytes);
-    let Err(Error::OutOfMemory { gpu: Some((_, total)), .. }) = zeros(1 << 60) else {
+    let Err(Error::OutOfMemory { gpu: Some(GpuMemory { total, .. }), .. }) = zeros(1 << 60) else {
         return Err("an exabyte was not refused".into());
     };
     // Growing sizes, so that the pool cannot simply hand the last block back.

@@ -94,7 +94,7 @@ fn print_choices() -> Outcome {
     for outcome in outcomes {
         match outcome {
             Ok(values) if values == array![2] => print!("host "),
-            Err(Error::GpuUnavailable(_)) => print!("gpu "),
+            Err(Error::GpuUnavailable { .. }) => print!("gpu "),
             other => print!("{other:?} "),
         }
     }

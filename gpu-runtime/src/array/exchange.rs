@@ -61,7 +61,12 @@ impl<T: DeviceType, S: Storage<Elem = T>, D: Dimension> DeviceArrayBase<S, D> {
         let foreign = Foreign::new(function, stream)?;
         let (lives_on, runs_on) = (self.target(), foreign.queue.device.target());
         if lives_on != runs_on {
-            return Err(Error::WrongTarget { function, argument: "self", lives_on, runs_on });
+            return Err(Error::WrongTarget {
+                function: function.into(),
+                argument: "self",
+                lives_on,
+                runs_on,
+            });
         }
         self.describe().require_row_major(function, "the array")?;
         Ok(foreign)

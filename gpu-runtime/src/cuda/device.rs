@@ -67,7 +67,7 @@ impl Device {
     pub(crate) fn get(number: usize) -> Result<&'static Self, Error> {
         let Devices { driver, by_number } = devices()?;
         let slot = by_number.get(number).ok_or_else(|| {
-            Error::GpuUnavailable(format!(
+            Error::no_gpu(format!(
                 "there is no GPU number {number}; the driver lists {}, numbered from 0; check \
                  `nvidia-smi` and CUDA_VISIBLE_DEVICES",
                 by_number.len()

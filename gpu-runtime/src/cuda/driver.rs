@@ -90,7 +90,7 @@ pub(crate) fn load() -> Result<Driver, Error> {
     std::mem::forget(library);
     let version = Version { major: packed / 1000, minor: packed % 1000 / 10 };
     if version < OLDEST {
-        return Err(Error::GpuUnavailable(format!(
+        return Err(Error::no_gpu(format!(
             "the NVIDIA driver supports CUDA {version}, but {OLDEST} or later is needed; update it"
         )));
     }
@@ -103,7 +103,7 @@ pub(crate) fn load() -> Result<Driver, Error> {
         Ok(()) => "it lists no device".to_owned(),
         Err(error) => error.to_string(),
     };
-    Err(Error::GpuUnavailable(format!(
+    Err(Error::no_gpu(format!(
         "the NVIDIA driver for CUDA {version} found no GPU to use ({reason}); check `nvidia-smi` \
          and CUDA_VISIBLE_DEVICES"
     )))
@@ -118,7 +118,7 @@ fn open() -> Result<Library, Error> {
             true => ("nvcuda.dll", "PATH"),
             false => ("libcuda.so.1", "LD_LIBRARY_PATH"),
         };
-        Error::GpuUnavailable(format!(
+        Error::no_gpu(format!(
             "the NVIDIA driver's library {name} is not in {places} or the system's library \
              folders; install the driver, or use the cpu, parallel or auto target"
         ))

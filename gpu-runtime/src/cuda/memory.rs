@@ -7,6 +7,7 @@ use super::{Device, Pending, Queue};
 use crate::Error;
 use crate::job::{Place, Raw};
 use crate::plan::Extent;
+use crate::setup::GpuMemory;
 
 /// Untyped device memory, aligned to 256 bytes. It is freed after all the work that uses it.
 pub(crate) struct Allocation {
@@ -71,7 +72,10 @@ impl Queue {
 
     fn out_of_memory(&self, bytes: u128) -> Error {
         match self.device.free_bytes() {
-            Ok(free) => Error::OutOfMemory { bytes, gpu: Some((free, self.device.budget.total)) },
+            Ok(free) => Error::OutOfMemory {
+                bytes,
+                gpu: Some(GpuMemory { free, total: self.device.budget.total }),
+            },
             Err(error) => error,
         }
     }

@@ -56,8 +56,9 @@ impl<T: DeviceType> DeviceArray1<T> {
     where
         T: Counted,
     {
-        let range = || Error::Step { range: [start, end, step].map(|it| it.to_string()) };
-        T::count(target, start, step, T::steps(start, end, step).ok_or_else(range)?)
+        let problem = || format!("cannot count from {start} to {end} in steps of {step}");
+        let len = T::steps(start, end, step).ok_or_else(|| Error::argument("arange", problem()))?;
+        T::count(target, start, step, len)
     }
 
     /// `len` evenly spaced values, the first `start` and the last `end`. They are computed in `f64`

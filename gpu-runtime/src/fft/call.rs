@@ -52,7 +52,7 @@ pub(super) unsafe fn into<T: Real, In, Out>(
     let needed = shape_of(request, kind, x.shape(), axes, len)?;
     if needed[..] != *output.shape() {
         let (found, needed) = (output.shape().to_vec(), needed.to_vec());
-        return Err(Error::OutputShape { function: request.name, output: 0, found, needed });
+        return Err(Error::OutputShape { function: request.name.into(), output: 0, found, needed });
     }
     let backend = pick(request, &[("x", &x), ("output", &output)], &needed)?;
     // SAFETY: the shapes were checked above, and the output is borrowed mutably.
@@ -85,7 +85,7 @@ fn shape_of(
     len: Option<usize>,
 ) -> Result<Shape, Error> {
     if let Some(&axis) = axes.iter().find(|&&axis| axis >= shape.len()) {
-        return Err(Error::Axis { function: request.name, axis, shape: shape.to_vec() });
+        return Err(Error::Axis { function: request.name.into(), axis, shape: shape.to_vec() });
     }
     let repeats = (0..axes.len()).any(|it| axes[..it].contains(&axes[it]));
     let (Some(&last), 1..=3, false) = (axes.last(), axes.len(), repeats) else {

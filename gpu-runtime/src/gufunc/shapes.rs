@@ -27,7 +27,7 @@ pub(super) struct Checker<'a> {
 impl Checker<'_> {
     fn refuse(&self, problem: String) -> Error {
         let Definition { name: function, signature, .. } = *self.definition;
-        Error::Signature { function, signature, problem }
+        Error::Signature { function: function.into(), signature, problem }
     }
 
     /// The axes of an operand that has `rank` of them: those of its batch, then those of its core.
@@ -109,7 +109,12 @@ impl Checker<'_> {
                 };
                 if let Some((_, second, other)) = given.find(|it| it.2 != len) {
                     let (names, lengths) = ([first, second], [len, other]);
-                    return Err(Error::CoreMismatch { function, dimension, names, lengths });
+                    return Err(Error::CoreMismatch {
+                        function: function.into(),
+                        dimension,
+                        names,
+                        lengths,
+                    });
                 }
                 lengths.push(len);
                 continue;

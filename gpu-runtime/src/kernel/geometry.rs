@@ -31,7 +31,7 @@ pub(super) struct Geometry {
 
 impl Geometry {
     pub(super) fn new(function: &'static str, wishes: Wishes) -> Result<Self, Error> {
-        let refuse = |reason: String| Error::Launch { function, reason };
+        let refuse = |problem: String| Error::Launch { function: function.into(), problem };
         let limit = |quantity, requested, limit| match requested > limit {
             true => {
                 Err(Error::LaunchLimit { function: function.into(), quantity, requested, limit })

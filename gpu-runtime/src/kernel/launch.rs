@@ -180,13 +180,13 @@ impl<'s> Settings<'s> {
             Some(&[len]) if slices > 0 => SmallVec::from_elem(len, slices),
             Some(lens) if lens.len() == slices => lens.into(),
             given => {
-                let reason = match given {
+                let problem = match given {
                     None => "it has a `shared_slice`; give its length with `shared_len(n)`".into(),
                     Some(lens) => format!(
                         "`shared_len` gives {lens:?}, but the number of its `shared_slice` calls is {slices}"
                     ),
                 };
-                return Err(Error::Launch { function: info.name, reason });
+                return Err(Error::Launch { function: info.name.into(), problem });
             }
         };
         let (chosen_block, unchecked) = (block.is_some() && info.block.is_none(), self.unchecked);

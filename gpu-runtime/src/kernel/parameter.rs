@@ -38,8 +38,8 @@ impl Parameter {
             Form::View(rank) if rank != shape.len() => format!("a view with {rank} axes"),
             _ => return Ok(len),
         };
-        let reason = format!("`{}` has shape {shape:?}, but must be {expected}", self.name);
-        Err(Error::Launch { function, reason })
+        let problem = format!("`{}` has shape {shape:?}, but must be {expected}", self.name);
+        Err(Error::Launch { function: function.into(), problem })
     }
 }
 

@@ -70,7 +70,7 @@ pub(super) fn gemm<T: Element>(
         || !c.shape().ends_with(&needed[needed.len() - 2..])
     {
         let (found, needed) = (c.shape().to_vec(), needed.to_vec());
-        return Err(Error::OutputShape { function: request.name, output: 0, found, needed });
+        return Err(Error::OutputShape { function: request.name.into(), output: 0, found, needed });
     }
     let backend = pick(request, &[("a", &a), ("b", &b), ("c", &c)], c.shape())?;
     // SAFETY: the shapes were checked above, and the output is borrowed mutably.

@@ -166,7 +166,7 @@ unsafe fn solve_in_place<T: Element>(
         packing::copy(backend, last, Write::<T>::raw_mut(&mut &mut probes))?;
         let condition = norm.max(f64::from(grown).exp2()) * inverse_norm(&probes);
         if condition.is_nan() || condition * MARGIN * T::EPSILON >= 1.0 {
-            return Err(Error::Singular { function: request.name });
+            return Err(Error::Singular { function: request.name.into() });
         }
 
         scaler.divide::<T>(given, &scaler.along(0, &of_columns)?, &scaler.along(1, &-of_sides)?)?;

@@ -77,7 +77,7 @@ impl Call<'_> {
         if !shape::broadcasts_to(&results, shape) {
             if in_place {
                 let (found, needed) = (shape.to_vec(), results.to_vec());
-                return Err(Error::InPlaceShape { function: self.name, found, needed });
+                return Err(Error::InPlaceShape { function: self.name.into(), found, needed });
             }
             return Err(self.output_mismatch(0, shape, &results));
         }
@@ -99,7 +99,7 @@ impl Call<'_> {
     pub(crate) unsafe fn write_exactly(&self, from: Raw, to: Raw) -> Result<(), Error> {
         if from.shape() != to.shape() {
             let (from, to) = (from.shape().to_vec(), to.shape().to_vec());
-            return Err(Error::CopyShape { function: self.name, from, to });
+            return Err(Error::CopyShape { function: self.name.into(), from, to });
         }
         // SAFETY: the caller vouches for the operands.
         unsafe { self.write(&[from], &[to], false) }
@@ -112,12 +112,12 @@ impl Call<'_> {
         needed: &[usize],
     ) -> Error {
         let (found, needed) = (found.to_vec(), needed.to_vec());
-        Error::OutputShape { function: self.name, output, found, needed }
+        Error::OutputShape { function: self.name.into(), output, found, needed }
     }
 
     pub(crate) fn broadcast(&self, inputs: &[Raw]) -> Result<Shape, Error> {
         shape::broadcast(inputs.iter().map(Raw::shape)).map_err(|pair| Error::Broadcast {
-            function: self.name,
+            function: self.name.into(),
             names: pair.map(|input| self.params[input]),
             shapes: pair.map(|input| inputs[input].shape().to_vec()),
         })

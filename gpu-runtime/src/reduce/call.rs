@@ -60,7 +60,7 @@ impl<'s> Request<'s> {
         shape::checked_len(&shape)?;
         match axis {
             Some(axis) if axis >= shape.len() => {
-                Err(Error::Axis { function: self.name, axis, shape: shape.to_vec() })
+                Err(Error::Axis { function: self.name.into(), axis, shape: shape.to_vec() })
             }
             _ => Ok(Domain { inputs, shape, axis }),
         }

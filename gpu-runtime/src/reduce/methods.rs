@@ -127,7 +127,7 @@ fn not_empty<'a>(
 ) -> Result<Domain<'a>, Error> {
     let domain = request.domain(inputs, axis.map(Axis::index))?;
     if domain.lane_len() == 0 {
-        return Err(Error::Empty { function: request.name, shape: domain.shape.to_vec() });
+        return Err(Error::Empty { function: request.name.into(), shape: domain.shape.to_vec() });
     }
     Ok(domain)
 }

@@ -71,8 +71,12 @@ impl<T: Float, S: Storage<Elem = T>, D: Dimension> DeviceArrayBase<S, D> {
                 );
             }
             if x.shape() != [samples] {
-                let found = x.shape().to_vec();
-                return Err(Error::Spacing { function: request.name, found, needed: samples });
+                let problem = format!(
+                    "the sample points have shape {:?}, but the axis needs {samples} of them, or \
+                     one scalar for an even spacing",
+                    x.shape()
+                );
+                return Err(Error::argument(request.name, problem));
             }
             let mut column = Shape::from_elem(1, shape.len() - axis);
             column[0] = intervals;

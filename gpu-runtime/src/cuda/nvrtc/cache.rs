@@ -32,11 +32,11 @@ pub struct KernelCache {
 
 impl KernelCache {
     /// The cache that the environment names, or why there is none.
-    pub fn get() -> Result<&'static Self, &'static str> {
+    pub fn get() -> Result<&'static Self, Error> {
         static CACHE: LazyLock<Result<KernelCache, String>> = LazyLock::new(|| {
             KernelCache::open().inspect_err(|reason| log::info!("no kernel cache: {reason}"))
         });
-        CACHE.as_ref().map_err(String::as_str)
+        CACHE.as_ref().map_err(|problem| Error::CacheUnavailable { problem: problem.clone() })
     }
 
     /// Where the entries are. It is safe to delete at any time.

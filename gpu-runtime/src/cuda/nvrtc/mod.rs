@@ -25,7 +25,7 @@ impl Compiler {
         let modern = driver.major >= 13 && gpu >= Version { major: 7, minor: 5 };
         let wheel = if modern { "nvidia-cuda-nvrtc==13.*" } else { "nvidia-cuda-nvrtc-cu12" };
         let (nvrtc, architecture) = first_that(suits).map_err(|tried| {
-            Error::GpuUnavailable(format!(
+            Error::no_gpu(format!(
                 "no NVRTC suits the driver for CUDA {driver} and the GPU of compute capability \
                  {gpu}; install one with `pip install '{wheel}'`, or name one in {}\n{tried}",
                 search::VARIABLE,
