@@ -45,7 +45,8 @@ use gpu_macros::library;
 
 pub use array::{
     Borrowed, BorrowedMut, DeviceArray, DeviceArray1, DeviceArray2, DeviceArray3, DeviceArrayBase,
-    DeviceArrayD, DeviceView, DeviceViewMut, Owned, Storage, StorageMut,
+    DeviceArrayD, DeviceView, DeviceView1, DeviceView2, DeviceView3, DeviceViewD, DeviceViewMut,
+    DeviceViewMut1, DeviceViewMut2, DeviceViewMut3, DeviceViewMutD, Owned, Storage, StorageMut,
 };
 pub use element::DeviceType;
 pub use error::Error;

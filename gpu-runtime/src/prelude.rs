@@ -12,6 +12,7 @@ pub use crate::expr::{lazy, select};
 pub use crate::kernel::functions::*;
 pub use crate::{
     DeviceArray, DeviceArray1, DeviceArray2, DeviceArray3, DeviceArrayD, DeviceType, DeviceView,
-    DeviceViewMut, Event, PinnedArray, Stream, Target, device, guvectorize, prange, scratch,
-    vectorize,
+    DeviceView1, DeviceView2, DeviceView3, DeviceViewD, DeviceViewMut, DeviceViewMut1,
+    DeviceViewMut2, DeviceViewMut3, DeviceViewMutD, Event, PinnedArray, Stream, Target, device,
+    guvectorize, prange, scratch, vectorize,
 };

@@ -8,7 +8,7 @@ use gpu_runtime::prelude::*;
 use crate::support::{Outcome, Suite, assert_mentions, cases};
 
 pub fn register(suite: &mut Suite) {
-    cases!(suite.each_target: views_match_ndarray, zeros_after_reuse, fill_and_assign, a_copy_is_independent);
+    cases!(suite.each_target: views_match_ndarray, zeros_after_reuse, fill_and_assign, a_copy_is_independent, the_rank_returns_to_the_type);
     cases!(suite.once: describes_itself, bad_indices_panic, bad_reshapes_are_errors);
 }
 
@@ -26,6 +26,9 @@ fn views_match_ndarray(target: Target) -> Outcome {
     check!(view().permuted_axes([1, 2, 0]));
     check!(index_axis(Axis(1), 3));
     check!(view().into_dyn());
+    check!(t().insert_axis(Axis(0)));
+    check!(slice(s![.., ..;-2, 1]).insert_axis(Axis(1)));
+    check!(view().into_dyn().insert_axis(Axis(3)));
     assert_eq!(device.reshape((6, 10))?.to_host()?, host.to_shape((6, 10))?);
     Ok(())
 }
@@ -56,6 +59,17 @@ fn a_copy_is_independent(target: Target) -> Outcome {
     Ok(())
 }
 
+fn the_rank_returns_to_the_type(target: Target) -> Outcome {
+    let mut array = DeviceArrayD::<i32>::zeros(target, vec![2, 3])?;
+    let matrix: DeviceViewMut2<i32> = array.view_mut().into_dimensionality()?;
+    assert_eq!((matrix.nrows(), matrix.ncols()), (2, 3));
+    matrix.index_axis_move(Axis(1), 2).insert_axis(Axis(1)).assign(&array![[7], [8]])?;
+    assert_eq!(array.to_host()?, array![[0, 0, 7], [0, 0, 8]].into_dyn());
+    let line: Result<DeviceView1<i32>, _> = array.view().into_dimensionality();
+    assert_mentions(line.unwrap_err(), &["[2, 3]", "1-dimensional"]);
+    Ok(())
+}
+
 fn describes_itself() -> Outcome {
     let array = DeviceArray2::<f32>::zeros(Target::Parallel, (2, 3))?;
     let view = array.t();
@@ -81,6 +95,7 @@ fn bad_indices_panic() -> Outcome {
     assert_mentions(message(&|| array.slice(s![-3.., ..]).len()), &["index -3"]);
     assert_mentions(message(&|| array.view().into_dyn().slice(s![..]).len()), &["1 axes", "has 2"]);
     assert_mentions(message(&|| array.index_axis(Axis(2), 0).len()), &["axis 2", "[2, 3]"]);
+    assert_mentions(message(&|| array.view().insert_axis(Axis(3)).len()), &["axis 3", "[2, 3]"]);
     assert_mentions(message(&|| array.view().permuted_axes([1, 1]).len()), &["[1, 1]"]);
     Ok(())
 }

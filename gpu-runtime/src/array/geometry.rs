@@ -95,6 +95,14 @@ impl Geometry {
     }
 
     #[track_caller]
+    pub(super) fn insert_axis(mut self, axis: usize) -> Self {
+        assert!(axis <= self.shape.len(), "cannot insert axis {axis} into shape {:?}", self.shape);
+        self.shape.insert(axis, 1);
+        self.strides.insert(axis, 0);
+        self
+    }
+
+    #[track_caller]
     pub(super) fn permute(&self, axes: &[usize]) -> Self {
         let rank = self.shape.len();
         assert!(

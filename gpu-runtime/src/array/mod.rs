@@ -76,6 +76,22 @@ pub type DeviceArray2<T> = DeviceArray<T, Ix2>;
 pub type DeviceArray3<T> = DeviceArray<T, Ix3>;
 /// A [`DeviceArray`] with any number of axes.
 pub type DeviceArrayD<T> = DeviceArray<T, IxDyn>;
+/// A [`DeviceView`] with one axis.
+pub type DeviceView1<'a, T> = DeviceView<'a, T, Ix1>;
+/// A [`DeviceView`] with two axes.
+pub type DeviceView2<'a, T> = DeviceView<'a, T, Ix2>;
+/// A [`DeviceView`] with three axes.
+pub type DeviceView3<'a, T> = DeviceView<'a, T, Ix3>;
+/// A [`DeviceView`] with any number of axes.
+pub type DeviceViewD<'a, T> = DeviceView<'a, T, IxDyn>;
+/// A [`DeviceViewMut`] with one axis.
+pub type DeviceViewMut1<'a, T> = DeviceViewMut<'a, T, Ix1>;
+/// A [`DeviceViewMut`] with two axes.
+pub type DeviceViewMut2<'a, T> = DeviceViewMut<'a, T, Ix2>;
+/// A [`DeviceViewMut`] with three axes.
+pub type DeviceViewMut3<'a, T> = DeviceViewMut<'a, T, Ix3>;
+/// A [`DeviceViewMut`] with any number of axes.
+pub type DeviceViewMutD<'a, T> = DeviceViewMut<'a, T, IxDyn>;
 
 impl<T: DeviceType, D: Dimension> DeviceArray<T, D> {
     /// A C-order array of zeros.
@@ -162,6 +178,18 @@ impl<S: Storage, D: Dimension> DeviceArrayBase<S, D> {
     /// Whether the elements are contiguous and in C order.
     pub fn is_standard_layout(&self) -> bool {
         self.geometry.is_row_major()
+    }
+}
+
+impl<S: Storage> DeviceArrayBase<S, Ix2> {
+    /// The length of axis 0.
+    pub fn nrows(&self) -> usize {
+        self.shape()[0]
+    }
+
+    /// The length of axis 1.
+    pub fn ncols(&self) -> usize {
+        self.shape()[1]
     }
 }
 

@@ -57,6 +57,16 @@ impl<S: Storage, D: Dimension> DeviceArrayBase<S, D> {
         DeviceArrayBase::new(self.storage, self.geometry.index_axis(axis.index(), index))
     }
 
+    /// Adds an axis of length 1, which becomes `axis`.
+    ///
+    /// # Panics
+    ///
+    /// If `axis` is greater than the number of axes.
+    #[track_caller]
+    pub fn insert_axis(self, axis: Axis) -> DeviceArrayBase<S, D::Larger> {
+        DeviceArrayBase::new(self.storage, self.geometry.insert_axis(axis.index()))
+    }
+
     /// A transposed view.
     pub fn t(&self) -> DeviceView<'_, S::Elem, D> {
         self.view().reversed_axes()
@@ -104,6 +114,15 @@ impl<S: Storage, D: Dimension> DeviceArrayBase<S, D> {
     /// Forgets the number of axes in the type.
     pub fn into_dyn(self) -> DeviceArrayBase<S, IxDyn> {
         DeviceArrayBase::new(self.storage, self.geometry)
+    }
+
+    /// Changes the dimension type to `E`. It is an error if `E` has another number of axes.
+    pub fn into_dimensionality<E: Dimension>(self) -> Result<DeviceArrayBase<S, E>, Error> {
+        if let Some(rank) = E::NDIM.filter(|&rank| rank != self.ndim()) {
+            let problem = format!("an array of shape {:?} is not {rank}-dimensional", self.shape());
+            return Err(Error::argument("into_dimensionality", problem));
+        }
+        Ok(DeviceArrayBase::new(self.storage, self.geometry))
     }
 }
 

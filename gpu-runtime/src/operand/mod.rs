@@ -22,7 +22,7 @@ use form::{Device, Host, Scalar};
     message = "this is not an argument with the right elements",
     label = "`{Self}` is not an array, a range or a scalar of `{T}`",
     note = "pass a scalar, an integer range, a slice, a view or a reference to an array of `{T}`",
-    note = "an expression becomes an array with `.eval()?`"
+    note = "an expression becomes an array with `.eval()?`, and a `&mut` reference `x` is read as `&*x`"
 )]
 pub trait Operand<T>: Read<T> + Term<T> {}
 
@@ -41,7 +41,7 @@ pub trait Output<T>: Write<T> {}
     message = "this is not an argument with the right elements",
     label = "`{Self}` is not an array, a range or a scalar of `{T}`",
     note = "pass a scalar, an integer range, a slice, a view or a reference to an array of `{T}`",
-    note = "an expression becomes an array with `.eval()?`"
+    note = "an expression becomes an array with `.eval()?`, and a `&mut` reference `x` is read as `&*x`"
 )]
 pub trait Read<T>: Tree<T> {
     /// Describes initialised elements that nothing writes while the borrow lasts.
