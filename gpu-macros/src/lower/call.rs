@@ -124,11 +124,8 @@ impl Lowerer<'_> {
             return Kind::Option(args.into_iter().next().map(Box::new), self.type_hole());
         }
         if is_capitalised(&last.ident) && path.qself.is_none() {
-            let fields = args
-                .into_iter()
-                .enumerate()
-                .map(|(index, arg)| (Member::from(index), arg))
-                .collect();
+            let member = |index| Member::Unnamed(syn::Index { index, span: last.ident.span() });
+            let fields = (0..).map(member).zip(args).collect();
             return Kind::Struct {
                 path: path.path.clone(),
                 fields,
