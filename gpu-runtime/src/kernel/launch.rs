@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use ndarray::{Dimension, IntoDimension};
 use smallvec::SmallVec;
 
+use super::Dimensions;
 use super::geometry::{Geometry, Wishes};
 use super::gpu;
 use super::host::{self, Worker};
@@ -114,12 +115,12 @@ impl<'s> Settings<'s> {
         Self { over: sizes(shape), ..self }
     }
 
-    pub fn grid(self, blocks: impl IntoDimension) -> Self {
-        Self { grid: sizes(blocks), ..self }
+    pub fn grid(self, blocks: impl Dimensions) -> Self {
+        Self { grid: Some(blocks.sizes().into()), ..self }
     }
 
-    pub fn block(self, threads: impl IntoDimension) -> Self {
-        Self { block: sizes(threads), ..self }
+    pub fn block(self, threads: impl Dimensions) -> Self {
+        Self { block: Some(threads.sizes().into()), ..self }
     }
 
     pub fn shared_len(self, lens: impl IntoDimension) -> Self {
@@ -179,13 +180,13 @@ impl<'s> Settings<'s> {
             Some(&[len]) if slices > 0 => SmallVec::from_elem(len, slices),
             Some(lens) if lens.len() == slices => lens.into(),
             given => {
-                let reason = match given {
+                let problem = match given {
                     None => "it has a `shared_slice`; give its length with `shared_len(n)`".into(),
                     Some(lens) => format!(
                         "`shared_len` gives {lens:?}, but the number of its `shared_slice` calls is {slices}"
                     ),
                 };
-                return Err(Error::Launch { function: info.name, reason });
+                return Err(Error::Launch { function: info.name.into(), problem });
             }
         };
         let (chosen_block, unchecked) = (block.is_some() && info.block.is_none(), self.unchecked);

@@ -16,12 +16,13 @@ use form::{Device, Host, Scalar};
 /// An argument with elements of type `T`.
 ///
 /// It is a scalar, an integer range, a slice, a reference to a `Vec` or an array, a reference to
-/// any ndarray or device array or view, or a view by value.
+/// any ndarray or device array or view, or a view by value. Its [`Form`](crate::form) decides the
+/// type of the results.
 #[diagnostic::on_unimplemented(
     message = "this is not an argument with the right elements",
     label = "`{Self}` is not an array, a range or a scalar of `{T}`",
     note = "pass a scalar, an integer range, a slice, a view or a reference to an array of `{T}`",
-    note = "an expression becomes an array with `.eval()?`"
+    note = "an expression becomes an array with `.eval()?`, and a `&mut` reference `x` is read as `&*x`"
 )]
 pub trait Operand<T>: Read<T> + Term<T> {}
 
@@ -40,7 +41,7 @@ pub trait Output<T>: Write<T> {}
     message = "this is not an argument with the right elements",
     label = "`{Self}` is not an array, a range or a scalar of `{T}`",
     note = "pass a scalar, an integer range, a slice, a view or a reference to an array of `{T}`",
-    note = "an expression becomes an array with `.eval()?`"
+    note = "an expression becomes an array with `.eval()?`, and a `&mut` reference `x` is read as `&*x`"
 )]
 pub trait Read<T>: Tree<T> {
     /// Describes initialised elements that nothing writes while the borrow lasts.
