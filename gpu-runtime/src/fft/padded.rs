@@ -1,7 +1,7 @@
 //! Sees the rows of a complex array as the reals of an in-place transform.
 
 use ndarray::{ArrayBase, ArrayView, ArrayViewMut, Axis, Data, DataMut, Dimension, ShapeBuilder};
-use ndarray::{RawArrayView, RawArrayViewMut};
+use ndarray::{RawArrayView, RawData, StrideShape};
 use num_complex::Complex;
 
 use super::Real;
@@ -61,32 +61,26 @@ pub(super) fn check(
     Err(Error::argument(function, problem))
 }
 
-/// The reals of some rows, with the provenance of their pointer.
-fn on_host<T, D: Dimension>(
+/// Makes a host view of the reals of some `rows`, which `from_parts` gives a shape and a pointer.
+fn on_host<T, D: Dimension, S: RawData<Elem = T>>(
     mut rows: RawArrayView<Complex<T>, D>,
     len: usize,
-) -> Result<RawArrayViewMut<T, D>, Error> {
+    from_parts: impl FnOnce(StrideShape<D>, *const T) -> ArrayBase<S, D>,
+) -> Result<ArrayBase<S, D>, Error> {
     check("reals", (rows.shape(), rows.strides()), len)?;
     // ndarray takes no negative strides with a pointer.
-    let backwards = Vec::from_iter(rows.axes().filter(|it| it.stride < 0).map(|it| it.axis));
     let last = rows.ndim() - 1;
-    let backwards = || backwards.iter().copied().filter(|&axis| axis != Axis(last));
-    backwards().for_each(|axis| rows.invert_axis(axis));
+    let backwards = Vec::from_iter((0..last).map(Axis).filter(|&it| rows.stride_of(it) < 0));
+    backwards.iter().for_each(|&axis| rows.invert_axis(axis));
     let (mut dim, mut strides) = (rows.raw_dim(), D::zeros(rows.ndim()));
     (dim[last], strides[last]) = (len, 1);
     for axis in (0..last).filter(|&axis| dim[axis] > 1) {
         strides[axis] = 2 * rows.strides()[axis] as usize;
     }
-    let first = rows.as_ptr().cast::<T>().cast_mut();
-    // SAFETY: a `Complex` is two reals, so each row of these lies inside one of those. An empty
-    // shape gets strides of zero.
-    let mut reals = unsafe {
-        match rows.is_empty() {
-            true => RawArrayViewMut::from_shape_ptr(dim, first),
-            false => RawArrayViewMut::from_shape_ptr(dim.strides(strides), first),
-        }
-    };
-    backwards().for_each(|axis| reals.invert_axis(axis));
+    // An empty shape gets strides of zero.
+    let shape = if rows.is_empty() { dim.into() } else { dim.strides(strides) };
+    let mut reals = from_parts(shape, rows.as_ptr().cast());
+    backwards.iter().for_each(|&axis| reals.invert_axis(axis));
     Ok(reals)
 }
 
@@ -94,8 +88,8 @@ impl<'a, T: Real, S: Data<Elem = Complex<T>>, D: Dimension> Rows for &'a ArrayBa
     type Reals = ArrayView<'a, T, D>;
 
     fn reals(self, len: usize) -> Result<Self::Reals, Error> {
-        // SAFETY: they are parts of the borrowed elements.
-        Ok(unsafe { on_host(self.raw_view(), len)?.deref_into_view() })
+        // SAFETY: a `Complex` is two reals, so each row of these lies inside a borrowed one.
+        on_host(self.raw_view(), len, |shape, at| unsafe { ArrayView::from_shape_ptr(shape, at) })
     }
 }
 
@@ -103,9 +97,10 @@ impl<'a, T: Real, S: DataMut<Elem = Complex<T>>, D: Dimension> Rows for &'a mut 
     type Reals = ArrayViewMut<'a, T, D>;
 
     fn reals(self, len: usize) -> Result<Self::Reals, Error> {
-        let rows = self.view_mut().raw_view_mut();
-        // SAFETY: they are distinct parts of the mutably borrowed elements, and any bits are valid.
-        Ok(unsafe { on_host(rows.raw_view(), len)?.deref_into_view_mut() })
+        // SAFETY: as above, and those rows are distinct and borrowed mutably.
+        on_host(self.view_mut().raw_view_mut().raw_view(), len, |shape, at| unsafe {
+            ArrayViewMut::from_shape_ptr(shape, at.cast_mut())
+        })
     }
 }
 
