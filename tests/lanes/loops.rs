@@ -176,6 +176,26 @@ subjects! {
     }
     over numbers();
 
+    fn as_many_variables_as_fit(n: u32) -> u32 {
+        let mut counts = [n; 14];
+        for i in 0..n % 23 { counts[(i % 14) as usize] ^= i; counts[13] = counts[13].rotate_left(1); }
+        counts[4] ^ counts[13]
+    }
+    over numbers();
+
+    fn euclid(a: u32, b: i32) -> (u32, i32, i16, u8) {
+        let (mut x, mut y) = (a, b as u32);
+        while y != 0 { (x, y) = (y, x % y); }
+        (a / x.max(1), (a as i32) % b, (a as i16) / (b as i16 | 1), (b as u8) % (a as u8 | 2))
+    }
+
+    fn quotients_beside_whole_numbers(n: u32) -> [u32; 4] {
+        let divisor = n.wrapping_mul(0x9e37_79b9) >> (n % 32) | 1;
+        let multiple = u32::MAX - u32::MAX % divisor;
+        [multiple / divisor, (multiple - 1) / divisor, multiple % divisor, (multiple - 1) % divisor]
+    }
+    over numbers();
+
     fn stragglers(n: u32) -> u32 {
         let mut hash = n;
         for i in 0..if n % 50 == 3 { 2000 } else { n % 4 } { hash = hash.rotate_left(5) ^ i; }

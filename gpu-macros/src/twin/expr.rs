@@ -3,6 +3,7 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 
+use super::pausing::is_known;
 use super::{Emitter, attempt, hidden, name, slot, unless_fault};
 use crate::effects::may_change;
 use crate::lower::types::is_integer;
@@ -28,11 +29,15 @@ impl Emitter<'_> {
         function: &str,
         op: &Operator,
         args: TokenStream,
+        right: Option<&Expr>,
         call: Call,
     ) -> TokenStream {
         let span = crate::tokens::start(&op.token);
-        let (function, name, site) =
-            (Ident::new(function, span), Ident::new(op.name, span), self.site(call.site));
+        let (function, name) = (Ident::new(function, span), Ident::new(op.name, span));
+        let mut site = self.site(call.site);
+        if self.speculates && matches!(op.name, "Div" | "Rem") && !right.is_some_and(is_known) {
+            site = quote!(&__lang::Site { divisor_varies: true, ..*#site });
+        }
         let ours = attempt(
             call,
             span,
@@ -70,14 +75,15 @@ impl Emitter<'_> {
             Kind::Unary(op, operand, call) => {
                 let (a, token, operand) =
                     (operand_name("operand", operand.span), &op.token, self.value(operand));
-                let result = self.beside(quote!(#token #a), "unary", op, quote!(#a), *call);
+                let result = self.beside(quote!(#token #a), "unary", op, quote!(#a), None, *call);
                 quote_spanned!(span=> match (#operand,) { (#a,) => #result })
             }
             Kind::Binary(op, left, right, call) => {
                 let (a, b, token) =
                     (operand_name("left", left.span), operand_name("right", right.span), &op.token);
+                let (plain, args) = (quote!(#a #token #b), quote!(#a, #b));
+                let result = self.beside(plain, "binary", op, args, Some(right), *call);
                 let (left, right) = (self.value(left), self.right(op, left, right));
-                let result = self.beside(quote!(#a #token #b), "binary", op, quote!(#a, #b), *call);
                 quote_spanned!(span=> match (#left, #right) { (#a, #b) => #result })
             }
             Kind::Compare(op, left, right, call) => self.compare(op, left, right, *call),
@@ -258,7 +264,7 @@ impl Emitter<'_> {
             self.reference(left, false)
         };
         let right = self.reference(right, false);
-        let result = self.beside(quote!(*#a #token *#b), "compare", op, quote!(#a, #b), call);
+        let result = self.beside(quote!(*#a #token *#b), "compare", op, quote!(#a, #b), None, call);
         quote_spanned!(span=> match (#left, #right) { (#a, #b) => #result })
     }
 
@@ -294,8 +300,9 @@ impl Emitter<'_> {
             }
             Order::ScalarsOnly => (quote!(), quote_spanned!(span=> #slot.primitive();)),
         };
+        let (plain, args) = (quote!(*#a #token #b), quote!(#a, #b));
+        let result = self.beside(plain, "assign", op, args, Some(value), call);
         let (value, place) = (self.right(op, place, value), self.reference(place, true));
-        let result = self.beside(quote!(*#a #token #b), "assign", op, quote!(#a, #b), call);
         quote_spanned!(span=> { #before match (#value, #place) { (#b, #a) => #result }; #after })
     }
 }

@@ -23,7 +23,7 @@ pub struct Pauses {
 }
 
 /// Whether the compiler is likely to know this number, or how many items this iterator has.
-fn is_known(expr: &Expr) -> bool {
+pub(super) fn is_known(expr: &Expr) -> bool {
     match &expr.kind {
         Kind::Method { name, .. } if name == "len" => true,
         Kind::Method { receiver, name, args, .. } => {
@@ -45,9 +45,8 @@ fn is_fixed(source: &Source) -> bool {
     }
 }
 
-/// For up to how many known rounds LLVM is likely to unroll `body`, which is faster than pausing.
-fn unrolled_rounds(body: &Expr) -> usize {
-    const BUDGET: usize = 250;
+/// Roughly how many instructions `body` takes, with a guess for each call.
+fn cost(body: &Expr) -> usize {
     let mut cost = 2;
     body.walk(&mut |expr| {
         cost += match expr.kind {
@@ -56,7 +55,18 @@ fn unrolled_rounds(body: &Expr) -> usize {
             _ => 0,
         }
     });
-    (BUDGET / cost).max(1)
+    cost
+}
+
+/// For up to how many known rounds LLVM is likely to unroll `body`, which is faster than pausing.
+fn unrolled_rounds(body: &Expr) -> usize {
+    const BUDGET: usize = 250;
+    (BUDGET / cost(body)).max(1)
+}
+
+/// Whether going round costs about as much as saving and restoring the variables.
+fn is_brief(body: &Expr) -> bool {
+    cost(body) <= 50
 }
 
 /// The iterator of a `sum`, `product` or `fold` that takes one item of a range in each round.
@@ -273,7 +283,9 @@ impl Emitter<'_> {
             first = quote!(let ::core::option::Option::Some(#declaration) = (#next) else { break #name }; #note);
         }
         let start = unless_fault(quote!(#lane.start(#is_long, #variables)));
-        let (body, repeat) = (self.braced(body), unless_fault(quote!(#pausing.repeat(#variables))));
+        let is_brief = is_brief(body);
+        let repeat = unless_fault(quote!(#pausing.repeat(#is_brief, #variables)));
+        let body = self.braced(body);
         Some(quote_spanned! {span=>
             match #source {
                 mut #items => {

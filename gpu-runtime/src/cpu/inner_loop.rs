@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use super::Instructions;
-use super::lanes::{self, Work};
+use super::lanes::{self, Stepping, Work};
 use crate::Fault;
 use crate::lang::{Elementwise, Lane};
 use crate::map::tuples::{Elements, Row};
@@ -29,12 +29,14 @@ pub(crate) fn compile<F: Elementwise<Args, Outs>, Args: Row, Outs: Elements>() -
         Instructions::Avx512 => avx512::<F, Args, Outs>,
         #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
         Instructions::Avx2 => avx2::<F, Args, Outs>,
+        #[cfg(debug_assertions)]
+        Instructions::Avx2 | Instructions::Avx512 => paired::<F, Args, Outs>,
         _ => portable::<F, Args, Outs>,
     }
 }
 
 macro_rules! copies {
-    ($($name:ident $features:literal)*) => {$(
+    ($($name:ident $features:literal $stepping:expr;)*) => {$(
         #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
         #[target_feature(enable = $features)]
         unsafe fn $name<F: Elementwise<Args, Outs>, Args: Row, Outs: Elements>(
@@ -42,13 +44,15 @@ macro_rules! copies {
             elements: Range<usize>,
         ) -> Outcome {
             // SAFETY: the contract is the same.
-            unsafe { lanes::run(&Typed::<F, Args, Outs>::new(pointers), elements) }
+            unsafe { lanes::run(&Typed::<F, Args, Outs>::new(pointers), elements, $stepping) }
         }
     )*};
 }
 copies! {
     avx2 "avx2,fma,bmi1,bmi2,lzcnt,popcnt"
+        if super::instructions::has_slow_masked_stores() { Stepping::Blended } else { Stepping::Masked };
     avx512 "avx2,fma,bmi1,bmi2,lzcnt,popcnt,avx512f,avx512bw,avx512cd,avx512dq,avx512vl"
+        Stepping::Paired;
 }
 
 unsafe fn portable<F: Elementwise<Args, Outs>, Args: Row, Outs: Elements>(
@@ -59,9 +63,21 @@ unsafe fn portable<F: Elementwise<Args, Outs>, Args: Row, Outs: Elements>(
     // SAFETY: the contract is the same.
     unsafe {
         cfg_select! {
-            debug_assertions => { lanes::run_unoptimised(&work, elements) }
-            _ => { lanes::run(&work, elements) }
+            debug_assertions => { lanes::run_unoptimised(&work, elements, Stepping::Blended) }
+            _ => { lanes::run(&work, elements, Stepping::Blended) }
         }
+    }
+}
+
+/// Lets a debug build test the steps that the portable loop does not take.
+#[cfg(debug_assertions)]
+unsafe fn paired<F: Elementwise<Args, Outs>, Args: Row, Outs: Elements>(
+    pointers: &[*mut u8],
+    elements: Range<usize>,
+) -> Outcome {
+    // SAFETY: the contract is the same.
+    unsafe {
+        lanes::run_unoptimised(&Typed::<F, Args, Outs>::new(pointers), elements, Stepping::Paired)
     }
 }
 

@@ -54,6 +54,22 @@ impl Instructions {
         FORCED.get().unwrap_or_else(default)
     }
 
+    /// Runs a copy of `body` that has AVX2 and FMA, if these instructions include them. It must be
+    /// inlined to gain by that.
+    #[inline(always)]
+    pub(crate) fn up_to_avx2<R>(self, body: impl FnOnce() -> R) -> R {
+        #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
+        if self.min(Self::best()) >= Self::Avx2 {
+            #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
+            fn avx2<R>(body: impl FnOnce() -> R) -> R {
+                body()
+            }
+            // SAFETY: the processor has these.
+            return unsafe { avx2(body) };
+        }
+        body()
+    }
+
     /// Makes the calls that this thread starts inside `calls` use these, which must be available.
     pub fn force<T>(self, calls: impl FnOnce() -> T) -> T {
         assert!(self <= Self::best(), "this processor cannot run {self:?}");
@@ -62,4 +78,13 @@ impl Instructions {
         FORCED.set(outer);
         result
     }
+}
+
+/// Whether AVX2's stores under a mask run as microcode, as they do on AMD's processors.
+#[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
+pub(super) fn has_slow_masked_stores() -> bool {
+    static IS_AMD: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
+        matches!(&std::arch::x86_64::__cpuid(0).ebx.to_le_bytes(), b"Auth" | b"Hygo")
+    });
+    *IS_AMD
 }

@@ -6,7 +6,8 @@ use std::ops::Range;
 
 use crate::Fault;
 use crate::lang::Lane;
-use crate::lang::lane::{Context, LANES, Phase, Table, table};
+use crate::lang::columns::{LANES, Row, Table, Way};
+use crate::lang::lane::{Context, Phase};
 
 // What is left to do for a lane. These are as wide as the commonest elements, and so as their masks.
 const DONE: u32 = 0;
@@ -25,6 +26,18 @@ const STEPS_BETWEEN_LOOKS: u64 = 1 << 12;
 struct Steps {
     taken: u64,
     limit: u64,
+}
+
+/// How lanes go round a loop. Each way is the fastest on some processors.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Stepping {
+    /// Every lane stores its variables, changed or not, since stores under a mask are slow or absent.
+    Blended,
+    /// Only the lanes that finish a round store theirs.
+    #[cfg_attr(any(debug_assertions, not(target_arch = "x86_64")), allow(dead_code))]
+    Masked,
+    /// Like `Masked`, with registers enough for two rounds of a brief loop at a time.
+    Paired,
 }
 
 /// A function and the elements that it is applied to.
@@ -50,26 +63,61 @@ pub(super) trait Work {
 struct Block<'a, W: ?Sized> {
     work: &'a W,
     first: usize,
-    narrow: &'a Table<u32>,
-    wide: &'a Table<u64>,
+    stepping: Stepping,
+    /// The first lane's rows.
+    kept: Row<'a>,
+    variables: Row<'a>,
 }
 
 impl<W: Work + ?Sized> Block<'_, W> {
-    /// Runs one lane, and returns what is then left to do.
+    /// Runs one lane. Returns what is then left to do, and whether it paused in a brief loop.
     #[inline(always)]
-    unsafe fn run(&self, phase: Phase, index: usize) -> u32 {
-        let context = Context::new(phase, index, self.narrow, self.wide);
+    unsafe fn run(&self, phase: Phase, index: usize, saving: Way) -> (u32, bool) {
+        // SAFETY: `index` is that of a lane.
+        let (kept, variables) = unsafe { (self.kept.at(index), self.variables.at(index)) };
+        let context = Context::new(phase, kept, variables, saving);
         // SAFETY: the caller vouches for the element, and a twin keeps its lane to itself.
         let outcome =
             unsafe { self.work.evaluate(context.lane(), self.first + index, phase != Phase::Step) };
-        match outcome {
+        let next = match outcome {
             _ if context.is_paused() => PAUSED,
             Ok(()) if phase != Phase::Step => DONE,
             _ => {
                 cold_path();
                 if phase == Phase::Step { LEAVING } else { RETRY }
             }
+        };
+        (next, next == PAUSED && context.is_brief())
+    }
+
+    /// Takes the paused lanes round their loop, and returns the union of the states.
+    #[inline(always)]
+    unsafe fn step<const BLENDS: bool>(&self, states: &mut [u32; LANES]) -> u32 {
+        let mut any = DONE;
+        for (index, state) in states.iter_mut().enumerate() {
+            let (narrow, wide) = (Table::new(), Table::new());
+            let changes = Row::first::<1>(&narrow, &wide);
+            let saving = if BLENDS { Way::Note(changes) } else { Way::Save };
+            let mut next = *state;
+            if next == PAUSED {
+                let is_brief;
+                // SAFETY: only a lane that has an element can pause.
+                (next, is_brief) = unsafe { self.run(Phase::Step, index, saving) };
+                if !BLENDS && is_brief && self.stepping == Stepping::Paired {
+                    // SAFETY: as above.
+                    next = unsafe { self.run(Phase::Step, index, saving) }.0;
+                }
+            } else {
+                cold_path();
+            }
+            if BLENDS {
+                // SAFETY: there is a row for each state.
+                unsafe { self.variables.at(index) }.apply(changes);
+            }
+            *state = next;
+            any |= next;
         }
+        any
     }
 
     /// Takes paused lanes to their ends, or leaves them to be retried. Says whether those that are
@@ -78,18 +126,13 @@ impl<W: Work + ?Sized> Block<'_, W> {
     unsafe fn finish(&self, states: &mut [u32; LANES], steps: &mut Steps) -> bool {
         let mut goes_on = false;
         while steps.taken < steps.limit && !goes_on {
-            let mut any = DONE;
-            for (index, state) in states.iter_mut().enumerate() {
-                let mut next = *state;
-                if next == PAUSED {
-                    // SAFETY: only a lane that has an element can pause.
-                    next = unsafe { self.run(Phase::Step, index) };
-                } else {
-                    cold_path();
+            // SAFETY: the contract is the same.
+            let any = unsafe {
+                match self.stepping {
+                    Stepping::Blended => self.step::<true>(states),
+                    Stepping::Masked | Stepping::Paired => self.step::<false>(states),
                 }
-                *state = next;
-                any |= next;
-            }
+            };
             if any & PAUSED == 0 {
                 break;
             }
@@ -105,8 +148,8 @@ impl<W: Work + ?Sized> Block<'_, W> {
         for (index, state) in states.iter_mut().enumerate() {
             let mut next = *state;
             if next == LEAVING {
-                // SAFETY: as above.
-                next = unsafe { self.run(Phase::Leave, index) };
+                // SAFETY: only a lane that has an element can leave.
+                next = unsafe { self.run(Phase::Leave, index, Way::Save) }.0;
             } else {
                 cold_path();
             }
@@ -123,17 +166,21 @@ impl<W: Work + ?Sized> Block<'_, W> {
 pub(super) unsafe fn run(
     work: &(impl Work + ?Sized),
     elements: Range<usize>,
+    stepping: Stepping,
 ) -> Result<(), (usize, Fault)> {
-    let (narrow, wide) = (table(0), table(0));
+    let (narrow, wide) = (Table::new(), Table::new());
+    let kept = Row::first::<LANES>(&narrow, &wide);
+    let (narrow, wide) = (Table::new(), Table::new());
+    let variables = Row::first::<LANES>(&narrow, &wide);
     let start = if work.may_pause() { Phase::Enter } else { Phase::Whole };
     let mut first = elements.start;
     while first < elements.end {
         let (block, len) =
-            (Block { work, first, narrow: &narrow, wide: &wide }, LANES.min(elements.end - first));
+            (Block { work, first, stepping, kept, variables }, LANES.min(elements.end - first));
         let (mut states, mut any) = ([DONE; LANES], DONE);
         for (index, state) in states[..len].iter_mut().enumerate() {
             // SAFETY: the caller vouches for the element.
-            *state = unsafe { block.run(start, index) };
+            *state = unsafe { block.run(start, index, Way::Save) }.0;
             any |= *state;
         }
         let mut steps = Steps { taken: 0, limit: u64::MAX };
@@ -164,7 +211,8 @@ pub(super) unsafe fn run(
 pub(super) unsafe fn run_unoptimised(
     work: &dyn Work,
     elements: Range<usize>,
+    stepping: Stepping,
 ) -> Result<(), (usize, Fault)> {
     // SAFETY: the contract is the same.
-    unsafe { run(work, elements) }
+    unsafe { run(work, elements, stepping) }
 }

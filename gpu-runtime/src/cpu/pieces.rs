@@ -55,14 +55,5 @@ pub(crate) fn run(
 /// Runs `body`, which must be inlined to gain by it, with this processor's vector instructions.
 #[inline(always)]
 pub(crate) fn with_features<R>(body: impl FnOnce() -> R) -> R {
-    #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
-    if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
-        #[target_feature(enable = "avx2,fma")]
-        fn avx2<R>(body: impl FnOnce() -> R) -> R {
-            body()
-        }
-        // SAFETY: the processor has these features.
-        return unsafe { avx2(body) };
-    }
-    body()
+    super::Instructions::best().up_to_avx2(body)
 }

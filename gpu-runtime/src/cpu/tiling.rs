@@ -1,7 +1,7 @@
 //! Cuts a plan's last two axes into tiles.
 
 use crate::job::Job;
-use crate::lang::lane::LANES;
+use crate::lang::columns::LANES;
 use crate::plan::Plan;
 
 /// The bytes of all operands in one tile, which should stay in the first-level cache.

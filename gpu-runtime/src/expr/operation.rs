@@ -113,7 +113,7 @@ macro_rules! twinned {
 
             #[inline(always)]
             fn call_in(lane: $crate::lang::Lane, ($($arg,)*): ($($t,)*)) -> Result<$out, $crate::Fault> {
-                let $at = &$crate::lang::Site { lane, ..*$crate::expr::operation::AT };
+                let $at = &$crate::lang::Site { lane, divisor_varies: true, ..*$crate::expr::operation::AT };
                 $crate::expr::operation::outcome($call)
             }
 

@@ -15,26 +15,14 @@
 use std::cell::Cell;
 use std::ptr::NonNull;
 
-use num_complex::Complex;
-
+use super::columns::{COLUMNS, Row, Way};
+pub use super::columns::{Columns, Saved};
 use super::twin::Iter;
 use super::{Local, Pass, Site};
 use crate::Fault;
 
-/// How many elements go round a loop together. Several vectors' worth hides their latency.
-pub(crate) const LANES: usize = 64;
-const COLUMNS: usize = 32;
 /// Anything larger is a table, which is better computed again or left a constant.
 const MOST_KEPT: usize = 8;
-
-/// Where the variables of paused twins wait. A number takes one column of one table.
-pub(crate) type Table<Word> = [[Cell<Word>; LANES]; COLUMNS];
-
-#[inline(always)]
-pub(crate) fn table<Word: Copy>(zero: Word) -> Table<Word> {
-    // SAFETY: a `Cell` has the layout of its value, and there is one word for each.
-    unsafe { std::mem::transmute_copy(&[[zero; LANES]; COLUMNS]) }
-}
 
 /// How far a twin is to run.
 #[derive(Clone, Copy, PartialEq)]
@@ -62,22 +50,29 @@ enum Stage {
 pub(crate) struct Context<'a> {
     phase: Phase,
     stage: Cell<Stage>,
-    next_column: Cell<usize>,
-    index: usize,
-    narrow: &'a Table<u32>,
-    wide: &'a Table<u64>,
+    next_kept: Cell<usize>,
+    is_brief: Cell<bool>,
+    /// What the loop only reads.
+    kept: Row<'a>,
+    /// What it changes.
+    variables: Row<'a>,
+    /// How a round saves them.
+    saving: Way<'a>,
 }
 
 impl<'a> Context<'a> {
     #[inline(always)]
-    pub(crate) fn new(
-        phase: Phase,
-        index: usize,
-        narrow: &'a Table<u32>,
-        wide: &'a Table<u64>,
-    ) -> Self {
+    pub(crate) fn new(phase: Phase, kept: Row<'a>, variables: Row<'a>, saving: Way<'a>) -> Self {
         let stage = Cell::new(if phase == Phase::Whole { Stage::After } else { Stage::Before });
-        Self { phase, stage, next_column: Cell::new(0), index, narrow, wide }
+        Self {
+            phase,
+            stage,
+            next_kept: Cell::new(0),
+            is_brief: Cell::new(false),
+            kept,
+            variables,
+            saving,
+        }
     }
 
     /// # Safety
@@ -93,71 +88,10 @@ impl<'a> Context<'a> {
         self.stage.get() == Stage::Paused
     }
 
+    /// Whether it went round a loop whose body is only a few operations.
     #[inline(always)]
-    fn has_room(&self, columns: usize) -> bool {
-        columns <= COLUMNS - self.next_column.get()
-    }
-
-    #[inline(always)]
-    fn columns(&self, saves: bool) -> Columns<'_> {
-        Columns { context: self, next: self.next_column.get(), saves }
-    }
-}
-
-/// Saves or restores the numbers of a value, one after another.
-pub struct Columns<'a> {
-    context: &'a Context<'a>,
-    next: usize,
-    saves: bool,
-}
-
-impl Columns<'_> {
-    /// Returns the number's bits from now on. It has `size` bytes.
-    #[inline(always)]
-    pub fn exchange(&mut self, bits: u64, size: usize) -> u64 {
-        let Context { narrow, wide, index, .. } = *self.context;
-        let column = self.next;
-        self.next += 1;
-        match (self.saves, size > 4) {
-            (true, true) => wide[column][index].set(bits),
-            (true, false) => narrow[column][index].set(bits as u32),
-            (false, true) => return wide[column][index].get(),
-            (false, false) => return narrow[column][index].get().into(),
-        }
-        bits
-    }
-}
-
-/// A number, as columns hold it. Any bits give a valid one.
-pub trait Saved {
-    fn exchange(self, columns: &mut Columns) -> Self;
-}
-
-macro_rules! saved {
-    ($($($t:ty),*: |$value:ident| $to:expr, |$bits:ident| $from:expr;)*) => {$($(
-        impl Saved for $t {
-            #[inline(always)]
-            #[allow(clippy::unnecessary_cast)]
-            fn exchange(self, columns: &mut Columns) -> Self {
-                let $value = self;
-                let $bits = columns.exchange($to as u64, size_of::<Self>());
-                $from
-            }
-        }
-    )*)*};
-}
-saved! {
-    bool: |value| value, |bits| bits != 0;
-    i8, i16, i32, i64, isize, u8, u16, u32, u64, usize: |value| value, |bits| bits as Self;
-    f32, f64: |value| value.to_bits(), |bits| Self::from_bits(bits as _);
-}
-#[cfg(feature = "f16")]
-saved!(half::f16: |value| value.to_bits(), |bits| Self::from_bits(bits as _););
-
-impl<T: Saved> Saved for Complex<T> {
-    #[inline(always)]
-    fn exchange(self, columns: &mut Columns) -> Self {
-        Self { re: self.re.exchange(columns), im: self.im.exchange(columns) }
+    pub(crate) fn is_brief(&self) -> bool {
+        self.is_brief.get()
     }
 }
 
@@ -188,15 +122,18 @@ impl Lane {
     /// Passes a variable that a loop reads, and saves it or replaces it by its saved value.
     #[inline(always)]
     pub fn keep<T: Local>(self, mut value: T) -> T {
-        let Some(context) = self.context().filter(|it| it.stage.get() == Stage::Before) else {
+        let Some(context) = self.context() else { return value };
+        if context.stage.get() != Stage::Before {
             return value;
-        };
+        }
+        let first = context.next_kept.get();
         if T::WRITES {
             // What the loop wrote through it would be lost between rounds.
             context.stage.set(Stage::After);
-        } else if T::COLUMNS <= MOST_KEPT && context.has_room(T::COLUMNS + COLUMNS / 2) {
-            value.exchange(&mut context.columns(context.phase == Phase::Enter));
-            context.next_column.set(context.next_column.get() + T::COLUMNS);
+        } else if T::COLUMNS <= MOST_KEPT && first + T::COLUMNS <= COLUMNS {
+            context.next_kept.set(first + T::COLUMNS);
+            let way = if context.phase == Phase::Enter { Way::Save } else { Way::Restore };
+            value.exchange(&mut context.kept.columns(first, way));
         }
         value
     }
@@ -204,22 +141,22 @@ impl Lane {
     /// Comes before a loop, which pauses if it is the first that `is_long`.
     #[inline(always)]
     pub fn start<V: Variables>(self, is_long: bool, mut variables: V) -> Result<Pausing, Fault> {
-        let Some(context) = self.context().filter(|_| is_long) else {
-            return Ok(Pausing(Self::NONE));
-        };
+        let plain = Pausing { lane: self, pauses: false };
+        let Some(context) = self.context() else { return Ok(plain) };
         match (context.stage.get(), context.phase) {
+            _ if !is_long => Ok(plain),
             (Stage::After, Phase::Step) => Err(Fault::RETRY),
-            (Stage::Before, Phase::Enter) if context.has_room(V::COLUMNS) => {
-                variables.exchange(&mut context.columns(true));
+            (Stage::Before, Phase::Enter) if V::COLUMNS <= COLUMNS => {
+                variables.exchange(&mut context.variables.columns(0, Way::Save));
                 context.stage.set(Stage::Paused);
                 Err(Fault::RETRY)
             }
-            (Stage::Before, _) if context.has_room(V::COLUMNS) => {
-                variables.exchange(&mut context.columns(false));
+            (Stage::Before, _) if V::COLUMNS <= COLUMNS => {
+                variables.exchange(&mut context.variables.columns(0, Way::Restore));
                 context.stage.set(Stage::Inside);
-                Ok(Pausing(self))
+                Ok(Pausing { lane: self, pauses: true })
             }
-            _ => Ok(Pausing(Self::NONE)),
+            _ => Ok(plain),
         }
     }
 }
@@ -233,16 +170,22 @@ impl Pass for Lane {
     }
 }
 
-/// Lives while a loop runs, and has a lane if that loop is the one that pauses.
-pub struct Pausing(Lane);
+/// Lives while a loop runs.
+pub struct Pausing {
+    /// It never depends on a branch, or the compiler would keep the context in memory.
+    lane: Lane,
+    /// Whether the loop is the one that pauses.
+    pauses: bool,
+}
 
 impl Pausing {
-    /// Comes between two rounds.
+    /// Comes between two rounds, each of which `is_brief` if it is only a few operations.
     #[inline(always)]
-    pub fn repeat(&self, mut variables: impl Variables) -> Result<(), Fault> {
-        let Some(context) = self.0.context() else { return Ok(()) };
+    pub fn repeat(&self, is_brief: bool, mut variables: impl Variables) -> Result<(), Fault> {
+        let (Some(context), true) = (self.lane.context(), self.pauses) else { return Ok(()) };
         if context.phase == Phase::Step {
-            variables.exchange(&mut context.columns(true));
+            context.is_brief.set(is_brief);
+            variables.exchange(&mut context.variables.columns(0, context.saving));
             context.stage.set(Stage::Paused);
         }
         Err(Fault::RETRY)
@@ -252,7 +195,10 @@ impl Pausing {
 impl Drop for Pausing {
     #[inline(always)]
     fn drop(&mut self) {
-        if let Some(context) = self.0.context().filter(|it| !it.is_paused()) {
+        if let Some(context) = self.lane.context()
+            && self.pauses
+            && !context.is_paused()
+        {
             context.stage.set(Stage::After);
         }
     }

@@ -29,6 +29,7 @@ macro_rules! for_tuples {
 pub(crate) use for_tuples;
 
 mod callee;
+pub(crate) mod columns;
 pub mod compose;
 mod constant;
 mod headers;

@@ -10,13 +10,15 @@ pub struct Site {
     pub line: u32,
     /// Whether integer overflow is a fault there.
     pub checks: bool,
+    /// Whether it divides by a number that the compiler is unlikely to know.
+    pub divisor_varies: bool,
     /// Where the twin that passes this site runs.
     pub lane: Lane,
 }
 
 impl Site {
     pub const fn new(file: &'static str, line: u32, checks: bool) -> Self {
-        Self { file, line, checks, lane: Lane::NONE }
+        Self { file, line, checks, divisor_varies: false, lane: Lane::NONE }
     }
 
     /// The fault of `panic!`, `assert!` and their kin.

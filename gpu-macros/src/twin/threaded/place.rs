@@ -131,7 +131,7 @@ impl Emitter<'_> {
             quote_spanned!(span=> if #slot.overloaded() { let _ = #pointer; })
         });
         let (value, pointer, at) = (self.value(value), self.pointer(place), self.access(span));
-        let change = self.beside(quote!(*#a #token #b), "assign", op, quote!(#a, #b), call);
+        let change = self.beside(quote!(*#a #token #b), "assign", op, quote!(#a, #b), None, call);
         let update =
             checked(span, quote_spanned!(span=> #pointer.update(#slot, #at, |#a| __Ok(#change))));
         quote_spanned!(span=> { #before match (#value,) { (#b,) => #update }; })

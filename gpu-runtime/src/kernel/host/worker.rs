@@ -87,16 +87,7 @@ impl<M: Access> Worker<M> {
     /// Runs a copy of `body` that has FMA, if it may. Without that, each `mul_add` is a call.
     #[inline(always)]
     fn tuned<R>(&self, body: impl FnOnce() -> R) -> R {
-        #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
-        if !M::WATCHED && self.block.run.instructions >= crate::cpu::Instructions::Avx2 {
-            #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
-            fn avx2<R>(body: impl FnOnce() -> R) -> R {
-                body()
-            }
-            // SAFETY: the processor has these.
-            return unsafe { avx2(body) };
-        }
-        body()
+        if M::WATCHED { body() } else { self.block.run.instructions.up_to_avx2(body) }
     }
 }
 

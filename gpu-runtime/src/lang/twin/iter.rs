@@ -189,7 +189,7 @@ pub trait Iter: Sized {
         let pausing = at.lane.start(self.pauses(), (Items(&mut self), (&mut total, ())))?;
         while let Some(item) = self.next::<false>(at)? {
             total = f(total, item)?;
-            pausing.repeat((Items(&mut self), (&mut total, ())))?;
+            pausing.repeat(false, (Items(&mut self), (&mut total, ())))?;
         }
         Ok(total)
     }

@@ -207,13 +207,33 @@ pub(super) fn remainder<T: Integer>(value: Option<T>, divisor: T, at: &Site) -> 
     at.expect(value, if divisor == T::ZERO { Reason::RemByZero } else { Reason::Rem })
 }
 
+/// A quotient by way of `f64`, where that is faster: no vector instruction divides integers. Up to 32
+/// bits it is exact, since a quotient that is not whole is further from that than its rounding error.
+macro_rules! in_floats {
+    ($t:ty: $a:ident, $b:ident, $at:ident) => {
+        if <$t>::BITS <= 32 && $at.divisor_varies && $at.lane.speculates() {
+            $at.require($a.checked_div($b).is_some(), Reason::Div)?;
+            // SAFETY: the quotient exists, and so is in range.
+            Some(unsafe { ($a as f64 / $b as f64).to_int_unchecked::<$t>() })
+        } else {
+            None
+        }
+    };
+}
+
 macro_rules! integers {
     ($($t:ty)*) => {$(
         builtin!(Add (a: $t, b: $t, at) -> $t, Scalar<Faulting>, checked(a.overflowing_add(b), Reason::Add, at));
         builtin!(Sub (a: $t, b: $t, at) -> $t, Scalar<Faulting>, checked(a.overflowing_sub(b), Reason::Sub, at));
         builtin!(Mul (a: $t, b: $t, at) -> $t, Scalar<Faulting>, checked(a.overflowing_mul(b), Reason::Mul, at));
-        builtin!(Div (a: $t, b: $t, at) -> $t, Scalar<Faulting>, quotient(a.checked_div(b), b, at));
-        builtin!(Rem (a: $t, b: $t, at) -> $t, Scalar<Faulting>, remainder(a.checked_rem(b), b, at));
+        builtin!(Div (a: $t, b: $t, at) -> $t, Scalar<Faulting>, match in_floats!($t: a, b, at) {
+            Some(whole) => Ok(whole),
+            None => quotient(a.checked_div(b), b, at),
+        });
+        builtin!(Rem (a: $t, b: $t, at) -> $t, Scalar<Faulting>, match in_floats!($t: a, b, at) {
+            Some(whole) => Ok(a.wrapping_sub(whole.wrapping_mul(b))),
+            None => remainder(a.checked_rem(b), b, at),
+        });
         builtin!(Neg (a: $t, _: (), at) -> $t, Faulting, checked(a.overflowing_neg(), Reason::Neg, at));
         builtin!(Not (a: $t, _: (), _) -> $t, Pure, Ok(!a));
         builtin!(Shl [N: Integer] (a: $t, n: N, at) -> $t, Scalar<Faulting>, {
