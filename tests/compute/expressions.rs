@@ -16,7 +16,6 @@ pub fn register(suite: &mut Suite) {
         compound_assignment, updates_in_any_layout, only_the_chosen_side_faults,
         a_fault_names_the_callers_line, mismatched_shapes, generic_code, on_a_stream,
         updates_with_huge_angles, complex_numbers_scale_by_reals,
-        a_cast_takes_its_type_from_the_other_side,
     );
     cases!(suite.gpu: arrays_of_two_targets);
 }
@@ -65,16 +64,6 @@ fn complex_numbers_scale_by_reals(target: Target) -> Outcome {
     // A product of two complex numbers would have NaN for its imaginary part.
     let infinite = DeviceArray::full(target, 1, Complex::new(f64::INFINITY, 1.0))?;
     assert_eq!(infinite.scale(2.0).eval()?.to_host()?, array![Complex::new(f64::INFINITY, 2.0)]);
-    let by_operators = (2.0 * (3.0 * &infinite * 4.0) / 8.0).eval()?;
-    assert_eq!(by_operators.to_host()?, array![Complex::new(f64::INFINITY, 3.0)]);
-    let turned = (&z * 2.0 + 0.5 * z.view() * Complex::I - z.view() / 2.0).eval()?;
-    assert_eq!(turned.to_host()?, array![Complex::new(3.0, -4.0), Complex::new(-0.5, 1.5)]);
-    Ok(())
-}
-
-fn a_cast_takes_its_type_from_the_other_side(target: Target) -> Outcome {
-    let x = DeviceArray::from_host(target, &[-1.0_f32, 3.0])?;
-    assert_eq!((x.gt(0.0).cast() * &x).eval()?.to_host()?, array![0.0, 3.0]);
     Ok(())
 }
 

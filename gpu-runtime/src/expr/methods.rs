@@ -91,6 +91,8 @@ impl<T: DeviceType, S: Storage<Elem = T>, D: Dimension> DeviceArrayBase<S, D> {
 }
 
 /// Gives complex expressions and device arrays a method whose argument is real.
+///
+/// As operators, these would overlap with the ones for two sides of one type.
 macro_rules! by_reals {
     ($($Op:ident $name:ident $doc:literal;)*) => {$(
         #[doc = concat!("The method `", stringify!($name), "`.")]

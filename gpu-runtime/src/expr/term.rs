@@ -22,7 +22,7 @@ pub(crate) type Leaves<'a> = SmallVec<[Raw<'a>; 8]>;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an operand or an expression with elements of type `{T}`",
     note = "pass a scalar, a range, a slice, a view, a reference to an array or an expression of `{T}`",
-    note = "convert elements with `.cast::<T>()`, and multiply a `Complex` by a real array with `.scale(..)`",
+    note = "convert elements with `.cast::<T>()`, and multiply a `Complex` by a real with `.scale(..)`",
     note = "a `&mut` reference `x` is read as `&*x`"
 )]
 pub trait Term<T>: Tree<T> {}

@@ -13,8 +13,8 @@ fn real_elements(x: &DeviceArray1<f32>) {
     let _ = fft::fft(x, &[Axis(0)]);
 }
 
-fn complex_times_real(z: &DeviceArray1<Complex<f32>>, x: &[f32]) {
-    let _ = z * x;
+fn complex_times_real(z: &DeviceArray1<Complex<f32>>) {
+    let _ = z * 2.0;
 }
 
 fn behind_a_mutable_reference(x: &mut DeviceArray1<f32>, y: &DeviceArray1<f32>) {
