@@ -206,6 +206,12 @@ fn real_in_place(target: Target) -> Outcome {
     assert_eq!(fft::reals(&mut none, 5)?.dim(), (0, 5));
     let repeated = array![Complex::new(1.0_f32, 2.0)];
     assert_eq!(fft::reals(&repeated.broadcast((2, 1)).unwrap(), 1)?, array![[1.0], [1.0]]);
+    let row = Array1::<Complex<f32>>::zeros(3);
+    let too_many = fft::reals(&row.broadcast((isize::MAX as usize / 3, 3)).unwrap(), 5).map(drop);
+    assert!(matches!(too_many, Err(gpu_runtime::Error::TooLarge { .. })), "{too_many:?}");
+    let (half, len) = (1 << 62, (1 << 63) - 1);
+    let long = DeviceArray::<Complex<f32>, _>::zeros(target, (0, half))?;
+    assert_eq!(fft::reals(&long, len)?.dim(), (0, len));
     Ok(())
 }
 

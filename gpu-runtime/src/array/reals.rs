@@ -13,7 +13,8 @@ use super::{
 impl<T, S: Storage<Elem = Complex<T>>, D: Dimension> DeviceArrayBase<S, D> {
     /// # Safety
     ///
-    /// Each row along the last axis is contiguous, and has room for `len` reals.
+    /// Each row along the last axis is contiguous, and has room for `len` reals. Their shape has
+    /// passed `checked_len`.
     pub(crate) unsafe fn reals_unchecked(&self, len: usize) -> DeviceView<'_, T, D> {
         DeviceView::new(Borrowed(self.storage.buffer(), PhantomData), self.geometry_of_reals(len))
     }
@@ -31,8 +32,13 @@ impl<T, S: Storage<Elem = Complex<T>>, D: Dimension> DeviceArrayBase<S, D> {
 
     fn geometry_of_reals(&self, len: usize) -> Geometry {
         let (mut reals, last) = (self.geometry.clone(), self.ndim() - 1);
+        reals.shape[last] = len;
+        if self.is_empty() {
+            // Its strides lead to no memory, and may be too large to double.
+            return Geometry::row_major(&reals.shape);
+        }
         reals.strides.iter_mut().for_each(|stride| *stride *= 2);
-        (reals.shape[last], reals.strides[last], reals.offset) = (len, 1, 2 * reals.offset);
+        (reals.strides[last], reals.offset) = (1, 2 * reals.offset);
         reals
     }
 }

@@ -6,6 +6,7 @@ use num_complex::Complex;
 
 use super::Real;
 use crate::array::{Storage, StorageMut};
+use crate::plan::shape::checked_len;
 use crate::{DeviceArrayBase, DeviceView, DeviceViewMut, Error};
 
 /// A view of the first `len` reals in each row of a complex array, which
@@ -30,12 +31,20 @@ pub fn reals<X: Padded>(x: X, len: usize) -> Result<X::Reals, Error> {
 }
 
 /// A reference to a host or a device array of `Complex` elements, for [`reals`].
-#[diagnostic::on_unimplemented(message = "`{Self}` is not a reference to a complex array")]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a reference to an ndarray or a device array of `Complex` elements",
+    note = "`ArrayViewMut1::from` makes an array of a slice or a `Vec`, and `.view_mut()` of others"
+)]
 pub trait Padded: Rows {}
 
+#[diagnostic::do_not_recommend]
 impl<X: Rows> Padded for X {}
 
 /// Seals [`Padded`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a reference to an ndarray or a device array of `Complex` elements",
+    note = "`ArrayViewMut1::from` makes an array of a slice or a `Vec`, and `.view_mut()` of others"
+)]
 pub trait Rows {
     type Reals;
 
@@ -56,7 +65,8 @@ pub(super) fn check(
     } else if stride != 1 && needed > 1 && !shape.contains(&0) {
         format!("the elements along the last axis must be adjacent, but their stride is {stride}")
     } else {
-        return Ok(());
+        // A broadcast or an empty array can have more reals than an `isize` counts.
+        return checked_len(&[&shape[..shape.len() - 1], &[len]].concat()).map(drop);
     };
     Err(Error::argument(function, problem))
 }
@@ -74,7 +84,7 @@ fn on_host<T, D: Dimension, S: RawData<Elem = T>>(
     backwards.iter().for_each(|&axis| rows.invert_axis(axis));
     let (mut dim, mut strides) = (rows.raw_dim(), D::zeros(rows.ndim()));
     (dim[last], strides[last]) = (len, 1);
-    for axis in (0..last).filter(|&axis| dim[axis] > 1) {
+    for axis in (0..last).filter(|&axis| dim[axis] > 1 && !rows.is_empty()) {
         strides[axis] = 2 * rows.strides()[axis] as usize;
     }
     // An empty shape gets strides of zero.
