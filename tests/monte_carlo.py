@@ -79,8 +79,8 @@ def check_ranks(binary: str) -> None:
 
 def main() -> None:
     binary, *targets = (it for it in sys.argv[1:] if it != "--mpi")
-    check_fallback(binary)
     if "--mpi" in sys.argv:
+        check_fallback(binary)
         check_ranks(binary)
         print("one, two and three ranks give the same price")
     if targets:

@@ -19,9 +19,15 @@ fn compare(name: &str, stored: &str, program: &Program, names: &[&str]) -> Outco
     assert_mentions(found, names);
     assert_mentions(found, &["#line", "snapshots/functions.rs"]);
     if env::var_os("GPU_RUNTIME_UPDATE_SNAPSHOTS").is_some() {
+        if !cfg!(debug_assertions) {
+            return Err("the snapshots are those of a debug build".into());
+        }
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("snapshots");
         return Ok(fs::write(folder.join(name).with_extension("cu"), found)?);
     }
+    // A release build does not check for overflow.
+    let site = if cfg!(debug_assertions) { "cx.checked(" } else { "cx.at(" };
+    let stored = stored.replace("cx.checked(", site);
     let same = stored.lines().zip(found.lines()).take_while(|(a, b)| a == b).count();
     assert!(
         stored == found,
