@@ -286,7 +286,7 @@ const FLOW: Templates = &[
     "~l for @I in ($I % 4..=9).step_by($Z % 3 + 3) { ~($;~) }",
     "~l for (@Z, @+T) in $L.into_iter().enumerate() { ~($;~) }",
     "~l for @I in 0..?I.clamp(2, 3) { ~(~l for @Z in 0..!Z % 4 { ~(if $B { $>; } $;~) } $;~) }",
-    "{ let from: #I = $I; ~l for turn in 0..$Z % 5 { ~(if from.wrapping_add(turn as #I) < from { $>; } $;~) } }",
+    "{ let (from, mut turn): (#I, #I) = ($I, 0); let turns: #I = $I % 5; ~l while turn < turns { ~(turn += 1; if from.wrapping_add(turn) < from { $>; } $;~) } }",
     "{ let from: #I = $I; ~l for turn in 0..$Z % 5 { ~($; if from.wrapping_sub(turn as #I) > from { $>; }~) } }",
     "for @T in $L { ~(if $B { continue; } $; if $B { break; }~) }",
     "{ let mut turn = 0; ~l while { turn += 1; turn < 5 } && ~{$B~) { ~($;~) } }",
