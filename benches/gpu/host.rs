@@ -122,11 +122,13 @@ fn against_fixed_targets<T: Clone + Default + PartialEq>(
     fixed.retain(|target| target.is_available());
     let mut worst = 0.0;
     for len in (1..=LARGEST.ilog10()).map(|power| 10_usize.pow(power)) {
-        let (mut expected, mut found) = (vec![T::default(); len], vec![T::default(); len]);
-        let times = fixed.iter().map(|&target| warm_time(|| call(target, &mut expected)));
-        let times = times.collect::<Result<Vec<_>, _>>()?;
-        let auto = warm_time(|| call(Target::Auto, &mut found))?;
-        assert!(found == expected);
+        let mut outputs = vec![vec![T::default(); len]; 2];
+        let targets = [&fixed[..], &[Target::Auto]].concat();
+        let mut times = warm_times(&targets, |target| {
+            call(target, &mut outputs[usize::from(target == Target::Auto)])
+        })?;
+        let auto = times.pop().expect("the last is Auto's");
+        assert!(outputs[0] == outputs[1]);
 
         let best = times.iter().copied().fold(f64::INFINITY, f64::min);
         let listed = fixed.iter().zip(&times).map(|(target, time)| format!("{target} {time:.6}, "));
@@ -142,20 +144,35 @@ fn against_fixed_targets<T: Clone + Default + PartialEq>(
     Ok(worst)
 }
 
-/// The median of a call in milliseconds, after ten. Short calls are timed many at once.
-fn warm_time(mut call: impl FnMut() -> Result<(), Error>) -> Result<f64, Error> {
-    let mut batch = |calls: u32| {
+/// The median of a call on each target in milliseconds, after ten. Short calls are timed many at
+/// once. The targets take turns, since a shared machine's speed drifts.
+fn warm_times(
+    targets: &[Target],
+    mut call: impl FnMut(Target) -> Result<(), Error>,
+) -> Result<Vec<f64>, Error> {
+    const TURNS: usize = 15;
+    let mut batch = |target, calls: u32| {
         let start = Instant::now();
-        (0..calls).try_for_each(|_| black_box(call())).map(|()| start.elapsed() / calls)
+        (0..calls).try_for_each(|_| black_box(call(target))).map(|()| start.elapsed() / calls)
     };
-    let start = Instant::now();
-    for _ in (0..9).take_while(|&done| done < 3 || start.elapsed() < Duration::from_secs(1)) {
-        batch(1)?;
+    let mut timers = Vec::new();
+    for &target in targets {
+        let start = Instant::now();
+        for _ in (0..9).take_while(|&done| done < 3 || start.elapsed() < Duration::from_secs(1)) {
+            batch(target, 1)?;
+        }
+        let each = batch(target, 1)?.as_nanos().max(1);
+        let turns = if each > 50_000_000 { 1 } else { TURNS };
+        timers.push((target, (2_000_000 / each).max(1) as u32, turns, Vec::new()));
     }
-    let each = batch(1)?.as_nanos().max(1);
-    let (calls, batches) =
-        ((2_000_000 / each).max(1) as u32, if each > 50_000_000 { 1 } else { 9 });
-    let mut times = (0..batches).map(|_| batch(calls)).collect::<Result<Vec<_>, _>>()?;
-    times.sort();
-    Ok(times[times.len() / 2].as_secs_f64() * 1e3)
+    for turn in 0..TURNS {
+        for (target, calls, _, times) in timers.iter_mut().filter(|it| turn < it.2) {
+            times.push(batch(*target, *calls)?);
+        }
+    }
+    let median = |mut times: Vec<Duration>| {
+        times.sort();
+        times[times.len() / 2].as_secs_f64() * 1e3
+    };
+    Ok(timers.into_iter().map(|it| median(it.3)).collect())
 }
