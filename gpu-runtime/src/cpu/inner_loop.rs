@@ -143,6 +143,12 @@ impl<F: Elementwise<Args, Outs>, Args: Row, Outs: Elements> Work for Typed<'_, F
     }
 
     #[inline(always)]
+    fn prefetch_beyond(&self, first: usize) {
+        Args::prefetch_beyond(self.arguments, first);
+        Outs::prefetch_beyond(self.results, first);
+    }
+
+    #[inline(always)]
     unsafe fn evaluate(&self, lane: Lane, element: usize, writes: bool) -> Result<(), Fault> {
         // SAFETY: the caller vouches for the element.
         match F::call_in(lane, unsafe { Args::read(self.arguments, element) }) {

@@ -45,6 +45,9 @@ pub(super) trait Work {
     /// Whether it may reach a loop that pauses.
     fn may_pause(&self) -> bool;
 
+    /// Hints that the elements which come some way after a block will be needed.
+    fn prefetch_beyond(&self, first: usize);
+
     /// Evaluates an element, and writes its results if there are any and `writes`.
     ///
     /// # Safety
@@ -58,6 +61,24 @@ pub(super) trait Work {
     ///
     /// As for `evaluate`.
     unsafe fn retry(&self, element: usize) -> Result<(), (usize, Fault)>;
+}
+
+/// Asks for the memory that lies a page after a block of elements, since the processor's own
+/// prefetching stops at the end of each page.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+pub(crate) fn prefetch_beyond<T>(block: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    if size_of::<T>() <= 16 {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        const PAGE: usize = 4096;
+        const LINE: usize = 64;
+        for line in 0..size_of::<T>() * LANES / LINE {
+            let address = block.cast::<i8>().wrapping_add(PAGE + line * LINE);
+            // SAFETY: a prefetch reads nothing, and ignores a bad address.
+            unsafe { _mm_prefetch::<_MM_HINT_T1>(address) };
+        }
+    }
 }
 
 struct Block<'a, W: ?Sized> {
@@ -177,6 +198,9 @@ pub(super) unsafe fn run(
     while first < elements.end {
         let (block, len) =
             (Block { work, first, stepping, kept, variables }, LANES.min(elements.end - first));
+        if elements.len() >= 4 * LANES {
+            work.prefetch_beyond(first);
+        }
         let (mut states, mut any) = ([DONE; LANES], DONE);
         for (index, state) in states[..len].iter_mut().enumerate() {
             // SAFETY: the caller vouches for the element.

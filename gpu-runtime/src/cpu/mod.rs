@@ -19,6 +19,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 pub(crate) use inner_loop::{Loop, compile};
 pub use instructions::Instructions;
+pub(crate) use lanes::prefetch_beyond;
 pub(crate) use reduce::reduce;
 pub(crate) use scan::scan;
 

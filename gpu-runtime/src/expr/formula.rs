@@ -106,6 +106,11 @@ macro_rules! arity {
                 // SAFETY: the caller vouches for the elements.
                 unsafe { Self(($($F::read(pointers.$i, i),)*)) }
             }
+
+            #[inline(always)]
+            fn prefetch_beyond(pointers: Self::Pointers, i: usize) {
+                $($F::prefetch_beyond(pointers.$i, i);)*
+            }
         }
 
         impl<Op: Operation<($($F::Output,)*)>, $($F: Formula),*> Formula for Apply<Op, ($($F,)*)> {

@@ -30,6 +30,9 @@ pub trait Row: Sized + TypeList {
     ///
     /// Element `i` after each pointer can be read.
     unsafe fn read(pointers: Self::Pointers, i: usize) -> Self;
+
+    /// Calls [`prefetch_beyond`](crate::cpu::prefetch_beyond) on element `i` after each pointer.
+    fn prefetch_beyond(pointers: Self::Pointers, i: usize);
 }
 
 /// The tuple of a function's arguments or results.
@@ -114,6 +117,11 @@ macro_rules! tuple {
             unsafe fn read(pointers: Self::Pointers, i: usize) -> Self {
                 // SAFETY: the caller vouches for the elements.
                 unsafe { ($(*pointers.$i.add(i),)*) }
+            }
+
+            #[inline(always)]
+            fn prefetch_beyond(pointers: Self::Pointers, i: usize) {
+                $(crate::cpu::prefetch_beyond(pointers.$i.wrapping_add(i));)*
             }
         }
 
