@@ -65,7 +65,7 @@ pub(super) trait Work {
 
 /// Asks for the memory that lies a page after a block of elements, since the processor's own
 /// prefetching stops at the end of each page.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
 pub(crate) fn prefetch_beyond<T>(block: *const T) {
     #[cfg(target_arch = "x86_64")]

@@ -1,5 +1,7 @@
 //! Where the variables of paused twins wait: a row for each [lane](super::lane), and a column for
 //! each number, so that a vector of lanes is contiguous.
+//!
+//! A debug build inlines none of this, which would lengthen the compile of every twin with a loop.
 
 use std::cell::Cell;
 
@@ -16,7 +18,7 @@ pub(super) const COLUMNS: usize = 16;
 pub(crate) struct Table<Word, const ROWS: usize>([[Cell<Word>; ROWS]; COLUMNS]);
 
 impl<Word: Copy + Default, const ROWS: usize> Table<Word, ROWS> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn new() -> Self {
         // SAFETY: a `Cell` has the layout of its value, and there is one word for each.
         Self(unsafe { std::mem::transmute_copy(&[[Word::default(); ROWS]; COLUMNS]) })
@@ -33,7 +35,7 @@ pub(crate) struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn first<const N: usize>(
         narrow: &'a Table<u32, N>,
         wide: &'a Table<u64, N>,
@@ -47,12 +49,12 @@ impl<'a> Row<'a> {
     /// # Safety
     ///
     /// The tables have that row.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) unsafe fn at(self, index: usize) -> Self {
         Self { index, ..self }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn cells(&self, column: usize) -> (&'a Cell<u32>, &'a Cell<u64>) {
         assert!(column < COLUMNS);
         let at = column * self.rows + self.index;
@@ -62,7 +64,7 @@ impl<'a> Row<'a> {
 
     /// Flips the bits that are set in `changes`. It is written out, so that the compiler sees early
     /// which columns never change.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn apply(self, changes: Row) {
         macro_rules! flip {
             ($($column:literal)*) => {
@@ -77,7 +79,7 @@ impl<'a> Row<'a> {
         flip!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn columns(self, first: usize, way: Way<'a>) -> Columns<'a> {
         Columns { row: self, next: first, way }
     }
@@ -101,7 +103,7 @@ pub struct Columns<'a> {
 
 impl Columns<'_> {
     /// Returns the number's bits from now on. It has `size` bytes.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn exchange(&mut self, bits: u64, size: usize) -> u64 {
         let column = self.next;
         let (narrow, wide) = self.row.cells(column);
@@ -126,7 +128,7 @@ pub trait Saved {
 macro_rules! saved {
     ($($($t:ty),*: |$value:ident| $to:expr, |$bits:ident| $from:expr;)*) => {$($(
         impl Saved for $t {
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             #[allow(clippy::unnecessary_cast)]
             fn exchange(self, columns: &mut Columns) -> Self {
                 let $value = self;
@@ -145,7 +147,7 @@ saved! {
 saved!(half::f16: |value| value.to_bits(), |bits| Self::from_bits(bits as _););
 
 impl<T: Saved> Saved for Complex<T> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn exchange(self, columns: &mut Columns) -> Self {
         Self { re: self.re.exchange(columns), im: self.im.exchange(columns) }
     }

@@ -120,7 +120,7 @@ impl Lane {
     }
 
     /// Passes a variable that a loop reads, and saves it or replaces it by its saved value.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn keep<T: Local>(self, mut value: T) -> T {
         let Some(context) = self.context() else { return value };
         if context.stage.get() != Stage::Before {
@@ -139,7 +139,7 @@ impl Lane {
     }
 
     /// Comes before a loop, which pauses if it is the first that `is_long`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn start<V: Variables>(self, is_long: bool, mut variables: V) -> Result<Pausing, Fault> {
         let plain = Pausing { lane: self, pauses: false };
         let Some(context) = self.context() else { return Ok(plain) };
@@ -180,7 +180,7 @@ pub struct Pausing {
 
 impl Pausing {
     /// Comes between two rounds, each of which `is_brief` if it is only a few operations.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn repeat(&self, is_brief: bool, mut variables: impl Variables) -> Result<(), Fault> {
         let (Some(context), true) = (self.lane.context(), self.pauses) else { return Ok(()) };
         if context.phase == Phase::Step {
@@ -193,7 +193,7 @@ impl Pausing {
 }
 
 impl Drop for Pausing {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn drop(&mut self) {
         if let Some(context) = self.lane.context()
             && self.pauses

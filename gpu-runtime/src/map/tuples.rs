@@ -119,7 +119,7 @@ macro_rules! tuple {
                 unsafe { ($(*pointers.$i.add(i),)*) }
             }
 
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn prefetch_beyond(pointers: Self::Pointers, i: usize) {
                 $(crate::cpu::prefetch_beyond(pointers.$i.wrapping_add(i));)*
             }
