@@ -50,6 +50,7 @@ pub fn expand_library(item: TokenStream) -> TokenStream {
     };
     let mut callable = Callable::new(function, &[], &mut errors);
     callable.function.library = true;
+    callable.function.tree.iter_mut().for_each(|tree| tree.plain = true);
     if errors.count() > 0 { callable.refused(errors) } else { helper(&callable) }
 }
 

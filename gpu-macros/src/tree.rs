@@ -44,6 +44,10 @@ pub struct Function {
     pub sites: Vec<(String, u32)>,
     /// Whether some loop's length may depend on the data.
     pub loops: bool,
+    /// Whether it keeps to the maths library's rules: no references, no integers under 32 bits, no index
+    /// out of range and no cast of a float to an integer. C's own forms then mean what Rust's do, and
+    /// compile sooner than the prelude's.
+    pub plain: bool,
     /// Assertions that rustc resolves names as lowering did.
     pub checks: TokenStream,
     /// Present in a `#[guvectorize]` function.

@@ -145,6 +145,9 @@ impl Emitter<'_> {
             }
             Kind::And(left, right) => self.short_circuit(left, right, true),
             Kind::Or(left, right) => self.short_circuit(left, right, false),
+            Kind::Cast(value, _, hole) if self.function.plain => {
+                self.list(format!("{}(", ty(*hole)), [&**value], ")")
+            }
             Kind::Cast(value, _, hole) => {
                 self.list(format!("rs::cast<{}>(", ty(*hole)), [&**value], ")")
             }
@@ -207,9 +210,10 @@ impl Emitter<'_> {
             }
             Kind::Method { receiver, name, args, call: to, .. } => {
                 let adjust = format!("$r{};(", to.hole.0);
-                let mut parts = vec![
-                    self.aside(|this| this.place(receiver).wrap(&adjust, ")", Effects::READS)),
-                ];
+                let mut parts = vec![self.aside(|this| match this.function.plain {
+                    true => this.value(receiver),
+                    false => this.place(receiver).wrap(&adjust, ")", Effects::READS),
+                })];
                 parts.extend(self.parts(args));
                 self.apply(parts, Effects::ANY, |args| {
                     call('c', *to, &names::identifier(name), args)
@@ -253,6 +257,10 @@ impl Emitter<'_> {
                 self.place(base).wrap("", &format!("->{}", names::member(member)), Effects::READS)
             }
             Kind::Deref(reference) => self.value(reference).wrap("(*", ")", Effects::READS),
+            Kind::Index { base, index, .. } if self.function.plain => {
+                let table = self.place(base).text;
+                self.value(index).wrap(&format!("{table}.items["), "]", Effects::NONE)
+            }
             Kind::Index { base, index, call: to, .. } => {
                 let mut parts = vec![
                     self.aside(|this| this.place(base).wrap("rs::borrow(", ")", Effects::NONE)),

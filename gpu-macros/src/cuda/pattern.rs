@@ -120,7 +120,12 @@ impl Emitter<'_> {
             let target =
                 if declare { self.declaration(*local) } else { self.locals[local.0].clone() };
             let ty = self.function.locals[local.0].ty.map(ty).unwrap_or_default();
-            self.out.line(format!("{target} = rs::bind<{ty}>({place});"));
+            let value = if self.function.plain {
+                place.clone()
+            } else {
+                format!("rs::bind<{ty}>({place})")
+            };
+            self.out.line(format!("{target} = {value};"));
         }
     }
 

@@ -62,6 +62,7 @@ pub fn function(
         notes,
         sites,
         loops,
+        plain: false,
         checks,
         sharing: None,
         threads: Default::default(),

@@ -97,6 +97,8 @@ impl Emitter<'_> {
                 let may_be_float = !matches!(value.kind, Kind::Literal { .. });
                 let (value, a) = (self.value(value), operand_name("operand", span));
                 let cast = match self.speculates && may_be_float && is_integer(ty) {
+                    // A float has no `!`, so this refuses one.
+                    true if self.function.plain => quote_spanned!(span=> (!!(#value)) as #ty),
                     true => quote_spanned! {span=>
                         match (#value,) { (#a,) => __twin::truncate(__lang::Device::float(&#a), #a as #ty) }
                     },

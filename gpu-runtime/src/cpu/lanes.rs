@@ -11,7 +11,8 @@ use crate::lang::lane::{Context, Phase};
 
 // What is left to do for a lane. These are as wide as the commonest elements, and so as their masks.
 const DONE: u32 = 0;
-const RETRY: u32 = 1;
+// For a 1, LLVM would widen a mask and shift it, which is one instruction more.
+const RETRY: u32 = 8;
 const PAUSED: u32 = 2;
 const LEAVING: u32 = 4;
 

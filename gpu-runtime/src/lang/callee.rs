@@ -38,6 +38,8 @@ pub struct Spelling {
     pub(super) operand: Option<&'static str>,
     /// A template argument for a result type that C++ cannot deduce.
     pub(super) result: Option<String>,
+    /// The C type of the number that it works on, if `direct.rs` may have a spelling for it.
+    pub(super) number: Option<String>,
     /// Whether a function takes the call's site after its context.
     pub(super) sited: bool,
 }
@@ -58,7 +60,7 @@ pub(super) enum Form {
 
 impl Spelling {
     pub(super) fn new(form: Form) -> Self {
-        Self { form, receiver: "rs::val", operand: None, result: None, sited: false }
+        Self { form, receiver: "rs::val", operand: None, result: None, number: None, sited: false }
     }
 
     pub(super) fn borrowing(self) -> Self {
@@ -116,6 +118,15 @@ impl<C: Callee> Callee for Scalar<C> {
 
     fn link<D: Depth>(linker: &mut Linker) -> Spelling {
         C::link::<D>(linker)
+    }
+}
+
+/// `C` on a number of type `T`, where C may have an operator or a function of its own.
+pub struct Direct<T, C>(PhantomData<(T, C)>);
+
+impl<T: Device, C: Callee> Callee for Direct<T, C> {
+    fn link<D: Depth>(linker: &mut Linker) -> Spelling {
+        Spelling { number: Some(T::c_type(linker)), ..C::link::<D>(linker) }
     }
 }
 

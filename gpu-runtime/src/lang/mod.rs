@@ -32,6 +32,7 @@ mod callee;
 pub(crate) mod columns;
 pub mod compose;
 mod constant;
+mod direct;
 mod headers;
 pub mod lane;
 mod layout;

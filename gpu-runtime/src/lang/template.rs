@@ -20,7 +20,7 @@ use std::collections::HashMap;
 use super::callee::{Form, Spelling};
 use super::linker::Hole;
 use super::report::{Message, Origin};
-use super::{Definition, Linker};
+use super::{Definition, Linker, direct};
 
 struct Renderer<'a> {
     linker: &'a mut Linker,
@@ -108,6 +108,13 @@ impl<'a> Renderer<'a> {
     ) -> String {
         if let Some(adjust) = to.operand {
             arguments.iter_mut().for_each(|argument| *argument = format!("{adjust}({argument})"));
+        }
+        let is_checked = matches!(to.form, Form::Faulting)
+            && !self.definition.library
+            && self.definition.sites[site].checks;
+        let number = to.number.as_ref().filter(|_| !is_checked);
+        if let Some(text) = number.and_then(|ty| direct::spell(ty, name, &arguments)) {
+            return text;
         }
         let function = match &to.form {
             // `fastmath` fuses multiplications, which the library's error terms cannot take.

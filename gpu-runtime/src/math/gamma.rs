@@ -1,5 +1,6 @@
 //! The logarithm of the gamma function.
 
+use super::bits::round_product_f64;
 use super::constants::{GAMMA_SLOPE_HI_F64, GAMMA_SLOPE_LO_F64, STIRLING_HI_F64, STIRLING_LO_F64};
 use super::log::precise_ln;
 use super::pair::{exact_product_f64, exact_sum_f64, ordered_sum_f64, pair_product_f64};
@@ -26,7 +27,8 @@ fn stirling(a: f64) -> (f64, f64) {
 fn reflect(x: f64) -> f64 {
     let quarter_turns = (x + x).round_ties_even();
     let r = quarter_turns.mul_add(-0.5, x) * std::f64::consts::PI;
-    let sine = sin_reduced_f64(quarter_turns as i64 as i32, r);
+    let quadrant = (0.25 * quarter_turns).floor().mul_add(-4.0, quarter_turns);
+    let sine = sin_reduced_f64(round_product_f64(quadrant, 1.0).1, r);
     let (log, log_lo) = precise_ln((x * sine * std::f64::consts::FRAC_1_PI).abs());
     let (mirror, mirror_lo) = stirling(-x);
     let (sum, sum_lo) = exact_sum_f64(mirror, log);

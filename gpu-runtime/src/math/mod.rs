@@ -1,8 +1,9 @@
 //! The maths functions of annotated code, written once so that every target gives the same bits.
 //!
 //! The compiler translates these files for the GPU, so they keep to free functions over scalars
-//! and tuples, and to operations that IEEE 754 defines exactly. Nothing here may panic, and no
-//! result may depend on a NaN's sign or payload. `docs/maths.md` has the measured errors.
+//! and tuples, and to operations that IEEE 754 defines exactly. Nothing here may panic, cast a float to
+//! an integer or use one under 32 bits, and no result may depend on a NaN's sign or payload.
+//! `docs/maths.md` has the measured errors.
 
 mod bits;
 mod box_muller;
@@ -39,8 +40,8 @@ pub use inverse_trig::{
 pub use log::{ln_1p_f32, ln_1p_f64, ln_f32, ln_f64, log2_f32, log2_f64, log10_f32, log10_f64};
 pub use power::{powf_f32, powf_f64, powi_f32, powi_f64};
 pub use root::{cbrt_f32, cbrt_f64, hypot_f32, hypot_f64};
-pub use trig::{cos_f32, cos_f64, sin_f32, sin_f64, tan_f32, tan_f64};
 pub use trig::{
-    cos_moderate_f32, cos_moderate_f64, is_huge_angle_f32, is_huge_angle_f64, sin_moderate_f32,
+    HUGE_ANGLE_F32, HUGE_ANGLE_F64, cos_moderate_f32, cos_moderate_f64, sin_moderate_f32,
     sin_moderate_f64, tan_moderate_f32, tan_moderate_f64,
 };
+pub use trig::{cos_f32, cos_f64, sin_f32, sin_f64, tan_f32, tan_f64};

@@ -1,6 +1,7 @@
 //! Sine, cosine and tangent.
 //!
-//! Each function is one test for a huge angle, and a branch-free `*_moderate_*` for the rest.
+//! Each function is one test for a huge angle, and a branch-free `*_moderate_*` for the rest. Those
+//! give NaN for NaN, except `sin_moderate_f32`.
 
 use super::bits::{negate_if_odd_f32, negate_if_odd_f64, round_product_f32, round_product_f64};
 use super::constants::{
@@ -17,19 +18,24 @@ use super::polynomials::{
     tan_poly_f64,
 };
 
-/// Whether `x` is too large to reduce with three parts of π/2, or is NaN.
+/// The least angle that is too large to reduce with three parts of π/2.
+pub const HUGE_ANGLE_F32: f32 = (1 << 17) as f32;
+/// The least angle that is too large to reduce with three parts of π/2.
+pub const HUGE_ANGLE_F64: f64 = (1_u64 << 40) as f64;
+const HUGE_HIGH_WORD: u32 = (HUGE_ANGLE_F64.to_bits() >> 32) as u32;
+
+/// Whether `x` is huge or NaN.
 #[inline(always)]
 #[crate::library]
-pub fn is_huge_angle_f32(x: f32) -> bool {
-    x.abs() >= 131_072.0 || x.is_nan()
+fn is_huge_angle_f32(x: f32) -> bool {
+    x.abs() >= HUGE_ANGLE_F32 || x.is_nan()
 }
 
-/// Whether `x` is too large to reduce with three parts of π/2, or is NaN.
+/// Whether `x` is huge or NaN. Testing the high word keeps this off the GPU's f64 units.
 #[inline(always)]
 #[crate::library]
-pub fn is_huge_angle_f64(x: f64) -> bool {
-    // |x| >= 2^40, tested on the high word to keep it off the GPU's f64 units.
-    (x.to_bits() >> 32) as u32 & 0x7fff_ffff >= 0x4270_0000
+fn is_huge_angle_f64(x: f64) -> bool {
+    (x.to_bits() >> 32) as u32 & 0x7fff_ffff >= HUGE_HIGH_WORD
 }
 
 /// `(n, r)` with `x = n π/2 + r` and `|r|` at most about π/4.

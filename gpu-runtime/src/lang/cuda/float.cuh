@@ -69,9 +69,11 @@ RS_FN f64 to_degrees(f64 x) { return x * 0x1.ca5dc1a63c1f8p5; }
 RS_FN f32 to_radians(f32 x) { return x * 0x1.1df46ap-6f; }
 RS_FN f64 to_radians(f64 x) { return x * 0x1.1df46a2529d39p-6; }
 
-//@ is_nan is_finite is_infinite is_normal is_subnormal is_sign_negative is_sign_positive
+//@ is_nan is_finite
 RS_FLOAT bool is_nan(T x) { return x != x; }
-RS_FLOAT bool is_finite(T x) { return abs(x) <= FloatOf<T>::greatest; }
+RS_FLOAT bool is_finite(T x) { return ::fabs(x) <= FloatOf<T>::greatest; }
+
+//@ is_infinite is_normal is_subnormal is_sign_negative is_sign_positive
 RS_FLOAT bool is_infinite(T x) { return abs(x) > FloatOf<T>::greatest; }
 RS_FLOAT bool is_normal(T x) { return is_finite(x) && abs(x) >= FloatOf<T>::least_normal; }
 RS_FLOAT bool is_subnormal(T x) { return x != 0 && abs(x) < FloatOf<T>::least_normal; }

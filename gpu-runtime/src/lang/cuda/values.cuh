@@ -38,15 +38,14 @@ template <int I, class T> RS_FN auto& part(T& t) {
 }
 
 //@ tuple
-template <int I, class T, class V, class... Rest> RS_FN void set_parts(T& t, const V& value, const Rest&... rest) {
-    part<I>(t) = value;
-    if constexpr (sizeof...(Rest) > 0) set_parts<I + 1>(t, rest...);
-}
-template <class T, class... V> RS_FN T tuple(const V&... values) {
-    T t;
-    set_parts<0>(t, values...);
-    return t;
-}
+template <class T, class A> RS_FN T tuple(const A& a) { T t; t._0 = a; return t; }
+template <class T, class A, class B> RS_FN T tuple(const A& a, const B& b) { T t; t._0 = a; t._1 = b; return t; }
+template <class T, class A, class B, class C> RS_FN T tuple(const A& a, const B& b, const C& c) { T t; t._0 = a; t._1 = b; t._2 = c; return t; }
+template <class T, class A, class B, class C, class D> RS_FN T tuple(const A& a, const B& b, const C& c, const D& d) { T t; t._0 = a; t._1 = b; t._2 = c; t._3 = d; return t; }
+template <class T, class A, class B, class C, class D, class E> RS_FN T tuple(const A& a, const B& b, const C& c, const D& d, const E& e) { T t; t._0 = a; t._1 = b; t._2 = c; t._3 = d; t._4 = e; return t; }
+template <class T, class A, class B, class C, class D, class E, class F> RS_FN T tuple(const A& a, const B& b, const C& c, const D& d, const E& e, const F& f) { T t; t._0 = a; t._1 = b; t._2 = c; t._3 = d; t._4 = e; t._5 = f; return t; }
+template <class T, class A, class B, class C, class D, class E, class F, class G> RS_FN T tuple(const A& a, const B& b, const C& c, const D& d, const E& e, const F& f, const G& g) { T t; t._0 = a; t._1 = b; t._2 = c; t._3 = d; t._4 = e; t._5 = f; t._6 = g; return t; }
+template <class T, class A, class B, class C, class D, class E, class F, class G, class H> RS_FN T tuple(const A& a, const B& b, const C& c, const D& d, const E& e, const F& f, const G& g, const H& h) { T t; t._0 = a; t._1 = b; t._2 = c; t._3 = d; t._4 = e; t._5 = f; t._6 = g; t._7 = h; return t; }
 
 //@ pair
 template <class A, class B> RS_FN Tuple<A, B> pair(const A& a, const B& b) { return tuple<Tuple<A, B>>(a, b); }
@@ -105,7 +104,8 @@ template <class T> RS_FN Run<T> place(const Run<T>& run) { return run; }
 template <class T> RS_FN decltype(auto) place(const Ref<T>& reference) { return place(*reference); }
 
 // The receiver of a method that takes `self`, and of one that takes `&self`.
-template <class T> RS_FN auto val(const T& receiver) { return place(receiver); }
+template <class T> RS_FN T val(const T& receiver) { return receiver; }
+template <class T> RS_FN auto val(const Ref<T>& receiver) { return place(receiver); }
 template <class T> RS_FN auto borrow(const T& receiver) { return ref(place(receiver)); }
 
 //@ bind
@@ -123,7 +123,8 @@ template <class To, class From> RS_FN To cast(From x) {
         // The upper limit may round up to a power of two, which is out of range too.
         constexpr To lowest = Int<To>::lowest, highest = Int<To>::highest;
         return x != x ? To(0) : x >= From(highest) ? highest : x <= From(lowest) ? lowest : To(x);
-    } else return wrapped<To>(x);
+    } else if constexpr (sizeof(To) != 2 && sizeof(From) != 2) return To(x);
+    else return wrapped<To>(x);
 }
 
 //@ clone

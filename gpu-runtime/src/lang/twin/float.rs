@@ -1,6 +1,6 @@
 //! The methods of floats.
 
-use crate::lang::callee::{Faulting, Pure};
+use crate::lang::callee::{Direct, Faulting, Pure};
 use crate::lang::site::Reason;
 use crate::lang::{Annotated, Body, Call, Callee, Site};
 use crate::math;
@@ -19,7 +19,7 @@ impl Float for f64 {
 
 methods! {
     trait FloatMethods: [Float] for f32, f64; |at| {
-        abs_on_device(self,) -> Self [Pure] = self.abs();
+        abs_on_device(self,) -> Self [Direct<Self, Pure>] = self.abs();
         signum_on_device(self,) -> Self [Pure] = self.signum();
         floor_on_device(self,) -> Self [Pure] = self.floor();
         ceil_on_device(self,) -> Self [Pure] = self.ceil();
@@ -27,15 +27,15 @@ methods! {
         round_ties_even_on_device(self,) -> Self [Pure] = self.round_ties_even();
         trunc_on_device(self,) -> Self [Pure] = self.trunc();
         fract_on_device(self,) -> Self [Pure] = self.fract();
-        sqrt_on_device(self,) -> Self [Pure] = self.sqrt();
+        sqrt_on_device(self,) -> Self [Direct<Self, Pure>] = self.sqrt();
         recip_on_device(self,) -> Self [Pure] = self.recip();
         to_degrees_on_device(self,) -> Self [Pure] = self.to_degrees();
         to_radians_on_device(self,) -> Self [Pure] = self.to_radians();
         next_up_on_device(self,) -> Self [Pure] = self.next_up();
         next_down_on_device(self,) -> Self [Pure] = self.next_down();
-        copysign_on_device(self, b: Self,) -> Self [Pure] = self.copysign(b);
-        min_on_device(self, b: Self,) -> Self [Pure] = self.min(b);
-        max_on_device(self, b: Self,) -> Self [Pure] = self.max(b);
+        copysign_on_device(self, b: Self,) -> Self [Direct<Self, Pure>] = self.copysign(b);
+        min_on_device(self, b: Self,) -> Self [Direct<Self, Pure>] = self.min(b);
+        max_on_device(self, b: Self,) -> Self [Direct<Self, Pure>] = self.max(b);
         midpoint_on_device(self, b: Self,) -> Self [Pure] = self.midpoint(b);
         div_euclid_on_device(self, b: Self,) -> Self [Pure] = self.div_euclid(b);
         rem_euclid_on_device(self, b: Self,) -> Self [Pure] = self.rem_euclid(b);
@@ -46,9 +46,9 @@ methods! {
         is_subnormal_on_device(self,) -> bool [Pure] = self.is_subnormal();
         is_sign_positive_on_device(self,) -> bool [Pure] = self.is_sign_positive();
         is_sign_negative_on_device(self,) -> bool [Pure] = self.is_sign_negative();
-        mul_add_on_device(self, b: Self, c: Self,) -> Self [Pure] = self.mul_add(b, c);
-        to_bits_on_device(self,) -> Self::Bits [Pure] = self.to_bits();
-        from_bits_on_device(bits: Self::Bits,) -> Self [Pure] = Self::from_bits(bits);
+        mul_add_on_device(self, b: Self, c: Self,) -> Self [Direct<Self, Pure>] = self.mul_add(b, c);
+        to_bits_on_device(self,) -> Self::Bits [Direct<Self, Pure>] = self.to_bits();
+        from_bits_on_device(bits: Self::Bits,) -> Self [Direct<Self, Pure>] = Self::from_bits(bits);
         clamp_on_device(self, low: Self, high: Self,) -> Self [Faulting] = at.require(low <= high, Reason::Clamp).map(|()| self.clamp(low, high))?;
     }
 }
@@ -69,23 +69,25 @@ impl<Single, Double: Body<()> + 'static> Pick<Single, Double> for f64 {
 /// A library function in a vector lane, where a huge angle makes the element run again. A NaN is
 /// common enough to stay.
 macro_rules! speculate {
-    (sin_f32($x:expr)) => { speculate!($x, is_huge_angle_f32, sin_moderate_f32) };
-    (sin_f64($x:expr)) => { speculate!($x, is_huge_angle_f64, sin_moderate_f64) };
-    (cos_f32($x:expr)) => { speculate!($x, is_huge_angle_f32, cos_moderate_f32) };
-    (cos_f64($x:expr)) => { speculate!($x, is_huge_angle_f64, cos_moderate_f64) };
-    (tan_f32($x:expr)) => { speculate!($x, is_huge_angle_f32, tan_moderate_f32) };
-    (tan_f64($x:expr)) => { speculate!($x, is_huge_angle_f64, tan_moderate_f64) };
+    (sin_f32($x:expr)) => {
+        match speculate!($x, HUGE_ANGLE_F32, sin_moderate_f32) {
+            Ok(_) if $x.is_nan() => Ok($x),
+            outcome => outcome,
+        }
+    };
+    (sin_f64($x:expr)) => { speculate!($x, HUGE_ANGLE_F64, sin_moderate_f64) };
+    (cos_f32($x:expr)) => { speculate!($x, HUGE_ANGLE_F32, cos_moderate_f32) };
+    (cos_f64($x:expr)) => { speculate!($x, HUGE_ANGLE_F64, cos_moderate_f64) };
+    (tan_f32($x:expr)) => { speculate!($x, HUGE_ANGLE_F32, tan_moderate_f32) };
+    (tan_f64($x:expr)) => { speculate!($x, HUGE_ANGLE_F64, tan_moderate_f64) };
     ($function:ident($($arg:expr),*)) => { Ok(math::$function($($arg),*)) };
-    ($x:expr, $is_huge:ident, $moderate:ident) => {
-        match () {
-            () if math::$is_huge($x) & !$x.is_nan() => {
+    ($x:expr, $huge:ident, $moderate:ident) => {
+        match $x.abs() >= math::$huge {
+            true => {
                 std::hint::cold_path();
                 Err(crate::Fault::RETRY.into())
             }
-            () => {
-                let value = math::$moderate($x);
-                Ok(if $x.is_nan() { $x } else { value })
-            }
+            false => Ok(math::$moderate($x)),
         }
     };
 }

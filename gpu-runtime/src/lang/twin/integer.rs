@@ -1,7 +1,7 @@
 //! The methods of integers.
 
 use super::operators::{checked, quotient, remainder};
-use crate::lang::callee::{Faulting, Giving, Pure};
+use crate::lang::callee::{Direct, Faulting, Giving, Pure};
 use crate::lang::lane::Saved;
 use crate::lang::site::Reason;
 use crate::lang::{Call, Site};
@@ -49,24 +49,24 @@ integers!(i8, u8; i16, u16; i32, u32; i64, u64; isize, usize;);
 
 methods! {
     trait IntegerMethods: [Integer] for i8, i16, i32, i64, isize, u8, u16, u32, u64, usize; |at| {
-        wrapping_add_on_device(self, b: Self,) -> Self [Pure] = self.wrapping_add(b);
-        wrapping_sub_on_device(self, b: Self,) -> Self [Pure] = self.wrapping_sub(b);
-        wrapping_mul_on_device(self, b: Self,) -> Self [Pure] = self.wrapping_mul(b);
+        wrapping_add_on_device(self, b: Self,) -> Self [Direct<Self, Pure>] = self.wrapping_add(b);
+        wrapping_sub_on_device(self, b: Self,) -> Self [Direct<Self, Pure>] = self.wrapping_sub(b);
+        wrapping_mul_on_device(self, b: Self,) -> Self [Direct<Self, Pure>] = self.wrapping_mul(b);
         saturating_add_on_device(self, b: Self,) -> Self [Pure] = self.saturating_add(b);
         saturating_sub_on_device(self, b: Self,) -> Self [Pure] = self.saturating_sub(b);
         saturating_mul_on_device(self, b: Self,) -> Self [Pure] = self.saturating_mul(b);
         min_on_device(self, b: Self,) -> Self [Pure] = self.min(b);
         max_on_device(self, b: Self,) -> Self [Pure] = self.max(b);
         midpoint_on_device(self, b: Self,) -> Self [Pure] = self.midpoint(b);
-        wrapping_shl_on_device(self, n: u32,) -> Self [Pure] = self.wrapping_shl(n);
-        wrapping_shr_on_device(self, n: u32,) -> Self [Pure] = self.wrapping_shr(n);
+        wrapping_shl_on_device(self, n: u32,) -> Self [Direct<Self, Pure>] = self.wrapping_shl(n);
+        wrapping_shr_on_device(self, n: u32,) -> Self [Direct<Self, Pure>] = self.wrapping_shr(n);
         wrapping_pow_on_device(self, n: u32,) -> Self [Pure] = self.wrapping_pow(n);
         saturating_pow_on_device(self, n: u32,) -> Self [Pure] = self.saturating_pow(n);
         rotate_left_on_device(self, n: u32,) -> Self [Pure] = self.rotate_left(n);
         rotate_right_on_device(self, n: u32,) -> Self [Pure] = self.rotate_right(n);
         unbounded_shl_on_device(self, n: u32,) -> Self [Pure] = self.unbounded_shl(n);
         unbounded_shr_on_device(self, n: u32,) -> Self [Pure] = self.unbounded_shr(n);
-        wrapping_neg_on_device(self,) -> Self [Pure] = self.wrapping_neg();
+        wrapping_neg_on_device(self,) -> Self [Direct<Self, Pure>] = self.wrapping_neg();
         swap_bytes_on_device(self,) -> Self [Pure] = self.swap_bytes();
         reverse_bits_on_device(self,) -> Self [Pure] = self.reverse_bits();
         checked_add_on_device(self, b: Self,) -> Option<Self> [Pure] = self.checked_add(b);

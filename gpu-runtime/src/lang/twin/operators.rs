@@ -6,7 +6,7 @@ use num_complex::Complex;
 
 use super::integer::Integer;
 use crate::Fault;
-use crate::lang::callee::{Faulting, Native, Pure, Scalar, Through};
+use crate::lang::callee::{Direct, Faulting, Native, Pure, Scalar, Through};
 use crate::lang::site::Reason;
 use crate::lang::{Call, Callee, Site};
 
@@ -223,9 +223,9 @@ macro_rules! in_floats {
 
 macro_rules! integers {
     ($($t:ty)*) => {$(
-        builtin!(Add (a: $t, b: $t, at) -> $t, Scalar<Faulting>, checked(a.overflowing_add(b), Reason::Add, at));
-        builtin!(Sub (a: $t, b: $t, at) -> $t, Scalar<Faulting>, checked(a.overflowing_sub(b), Reason::Sub, at));
-        builtin!(Mul (a: $t, b: $t, at) -> $t, Scalar<Faulting>, checked(a.overflowing_mul(b), Reason::Mul, at));
+        builtin!(Add (a: $t, b: $t, at) -> $t, Scalar<Direct<$t, Faulting>>, checked(a.overflowing_add(b), Reason::Add, at));
+        builtin!(Sub (a: $t, b: $t, at) -> $t, Scalar<Direct<$t, Faulting>>, checked(a.overflowing_sub(b), Reason::Sub, at));
+        builtin!(Mul (a: $t, b: $t, at) -> $t, Scalar<Direct<$t, Faulting>>, checked(a.overflowing_mul(b), Reason::Mul, at));
         builtin!(Div (a: $t, b: $t, at) -> $t, Scalar<Faulting>, match in_floats!($t: a, b, at) {
             Some(whole) => Ok(whole),
             None => quotient(a.checked_div(b), b, at),
@@ -234,15 +234,15 @@ macro_rules! integers {
             Some(whole) => Ok(a.wrapping_sub(whole.wrapping_mul(b))),
             None => remainder(a.checked_rem(b), b, at),
         });
-        builtin!(Neg (a: $t, _: (), at) -> $t, Faulting, checked(a.overflowing_neg(), Reason::Neg, at));
-        builtin!(Not (a: $t, _: (), _) -> $t, Pure, Ok(!a));
-        builtin!(Shl [N: Integer] (a: $t, n: N, at) -> $t, Scalar<Faulting>, {
+        builtin!(Neg (a: $t, _: (), at) -> $t, Direct<$t, Faulting>, checked(a.overflowing_neg(), Reason::Neg, at));
+        builtin!(Not (a: $t, _: (), _) -> $t, Direct<$t, Pure>, Ok(!a));
+        builtin!(Shl [N: Integer] (a: $t, n: N, at) -> $t, Scalar<Direct<$t, Faulting>>, {
             checked((a.wrapping_shl(n.widen() as u32), n.widen() >= <$t>::BITS.into()), Reason::Shl, at)
         });
-        builtin!(Shr [N: Integer] (a: $t, n: N, at) -> $t, Scalar<Faulting>, {
+        builtin!(Shr [N: Integer] (a: $t, n: N, at) -> $t, Scalar<Direct<$t, Faulting>>, {
             checked((a.wrapping_shr(n.widen() as u32), n.widen() >= <$t>::BITS.into()), Reason::Shr, at)
         });
-        total!($t, $t => $t, Scalar<Pure>: BitAnd bitand BitOr bitor BitXor bitxor);
+        total!($t, $t => $t, Scalar<Direct<$t, Pure>>: BitAnd bitand BitOr bitor BitXor bitxor);
     )*};
 }
 integers!(i8 i16 i32 i64 isize u8 u16 u32 u64 usize);
