@@ -12,10 +12,14 @@ pub fn shape(random: &mut Random) -> Vec<usize> {
         1 => &[1, 2, 3, 16, 17, 32, 33],
         _ => &[2, 16, 31, 64, 65, 128, 132],
     };
+    // A GPU has other kernels for small jobs.
+    let sizes = if random.one_in(4) { 17_000..=70_000 } else { 0..=16_000 };
+    let lengths =
+        if *sizes.start() > 0 { &[2, 3, 16, 31, 64, 65, 128, 132, 20_001] } else { lengths };
     loop {
         let shape: Vec<_> =
             (0..random.pick(&[0, 1, 2, 2, 2, 3, 3, 4])).map(|_| random.pick(lengths)).collect();
-        if shape.iter().product::<usize>() <= 20_000 {
+        if sizes.contains(&shape.iter().product::<usize>()) {
             return shape;
         }
     }

@@ -54,12 +54,12 @@ impl Arguments {
 /// The threads in a block, the blocks whose threads all have a full batch, and all the blocks. A
 /// small job takes small blocks, so that it still reaches every multiprocessor.
 fn divide(items: usize, walk: Walk, limits: Limits) -> (usize, usize, usize) {
-    let Walk::Runs { groups, lanes } = walk else { return (walk.threads(), 0, items) };
-    let (batch, most) = (groups * lanes, walk.threads().min(limits.threads));
-    if items <= most * limits.multiprocessors {
-        // Its time is one thread's, which is least with one element.
-        return (most, 0, items.div_ceil(most));
-    }
+    let most = walk.threads().min(limits.threads);
+    let batch = match walk {
+        Walk::Singly => return (most, 0, items.div_ceil(most)),
+        Walk::Runs { groups, lanes } => groups * lanes,
+        Walk::Tiles { .. } => return (walk.threads(), 0, items),
+    };
     let threads = (items / batch / limits.multiprocessors).next_power_of_two().max(WARP);
     let threads = threads.min(most);
     let (full, rest) = (items / (threads * batch), items % (threads * batch));

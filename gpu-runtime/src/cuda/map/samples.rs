@@ -18,10 +18,12 @@ struct Sample {
 
 const LONG: isize = 1 << 16;
 const SAMPLES: &[Sample] = &[
-    Sample { name: "contiguous", shape: &[1024], first: &[1], others: &[1] },
-    Sample { name: "strided", shape: &[5, 6, 7], first: &[-84, 14, 2], others: &[42, 7, 1] },
-    Sample { name: "row", shape: &[64, 64], first: &[0, 1], others: &[64, 1] },
-    Sample { name: "column", shape: &[64, 64], first: &[1, 0], others: &[64, 1] },
+    Sample { name: "contiguous", shape: &[1 << 20], first: &[1], others: &[1] },
+    Sample { name: "small", shape: &[1000], first: &[1], others: &[1] },
+    Sample { name: "small_wide", shape: &[2, 3], first: &[LONG * LONG, 2], others: &[3, 1] },
+    Sample { name: "strided", shape: &[5000, 6, 7], first: &[-84, 14, 2], others: &[42, 7, 1] },
+    Sample { name: "row", shape: &[1024, 64], first: &[0, 1], others: &[64, 1] },
+    Sample { name: "column", shape: &[1024, 64], first: &[1, 0], others: &[64, 1] },
     Sample { name: "transposed", shape: &[64, 64], first: &[1, 64], others: &[64, 1] },
     Sample { name: "wide", shape: &[LONG as usize; 2], first: &[0, 1], others: &[LONG, 1] },
     Sample {
@@ -30,8 +32,8 @@ const SAMPLES: &[Sample] = &[
         first: &[1, LONG],
         others: &[LONG, 1],
     },
-    Sample { name: "scalar", shape: &[1024], first: &[0], others: &[1] },
-    Sample { name: "range", shape: &[1024], first: &[1], others: &[1] },
+    Sample { name: "scalar", shape: &[1 << 20], first: &[0], others: &[1] },
+    Sample { name: "range", shape: &[1 << 20], first: &[1], others: &[1] },
 ];
 
 /// A name and a complete source for each kind of kernel that `body` can get, the contiguous first.

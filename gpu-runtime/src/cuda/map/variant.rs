@@ -11,6 +11,9 @@ pub(in crate::cuda) const WIDEST: usize = 16;
 const BYTES_PER_THREAD: usize = 32;
 /// The operations that a thread's unrolled batch may come to.
 const UNROLLED_COST: usize = 2048;
+/// Up to this many elements a job's time is one thread's, which is least with one element. That kernel
+/// also compiles soonest, and serves every alignment.
+const SMALL: usize = 1 << 14;
 /// The shared memory that any block may declare.
 const SHARED_BYTES: usize = 48 << 10;
 /// Along a shorter axis most of a tile would be empty, and the cache serves instead.
@@ -31,6 +34,8 @@ pub(in crate::cuda) enum Access {
 /// How elements are dealt to threads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Walk {
+    /// Each thread of a small job takes one element.
+    Singly,
     /// Each thread takes `groups` runs of `lanes` neighbours.
     Runs { groups: usize, lanes: usize },
     /// Each block takes a square of the last two axes.
@@ -54,12 +59,14 @@ impl Variant {
         let most = batch_limit(job.body);
         let walk = match tile(job, plan, most) {
             Some(side) => Walk::Tiles { side },
+            None if plan.len() <= SMALL => Walk::Singly,
             None => runs(job, plan, most, along_one_axis),
         };
         let access = |(index, operand): (usize, &Raw)| match (operand.place, walk) {
             (Place::Gpu(..), Walk::Tiles { .. }) if is_turned(job, plan, index) => {
                 Access::Transposed
             }
+            (Place::Gpu(..), Walk::Singly) => Access::Strided,
             _ => Access::in_runs(plan, index, operand, walk.lanes()),
         };
         let accesses = job.operands().enumerate().map(access).collect();
@@ -93,7 +100,7 @@ impl Walk {
     /// The block size that the kernel is compiled for.
     pub(super) fn threads(self) -> usize {
         match self {
-            Self::Runs { .. } => 128,
+            Self::Singly | Self::Runs { .. } => 128,
             Self::Tiles { side } => (side * 8).max(256),
         }
     }
@@ -101,7 +108,7 @@ impl Walk {
     fn lanes(self) -> usize {
         match self {
             Self::Runs { lanes, .. } => lanes,
-            Self::Tiles { .. } => 1,
+            Self::Singly | Self::Tiles { .. } => 1,
         }
     }
 }
