@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, c_int};
 use std::ptr::null_mut;
+use std::sync::atomic::AtomicPtr;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -99,13 +100,19 @@ impl Device {
         let limits = Limits::ask(attribute)?;
         let has_pool = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0;
 
-        let (mut context, mut pool, mut total_bytes) = (null_mut(), null_mut(), 0);
+        // Making a context takes far longer than a compile. `AtomicPtr` lets it cross threads.
+        let context = compiler.warm_up(|| {
+            let mut context = null_mut();
+            // SAFETY: as above.
+            unsafe { cu!(cuDevicePrimaryCtxRetain(&mut context, handle)) }
+                .map(|()| AtomicPtr::new(context))
+        });
+        let (context, mut pool, mut total_bytes) = (context?.into_inner(), null_mut(), 0);
         let mut name = [0_u8; 256];
         // SAFETY: as above; the release threshold is a `u64`.
         unsafe {
             cu!(cuDeviceTotalMem_v2(&mut total_bytes, handle))?;
             cu!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as c_int, handle))?;
-            cu!(cuDevicePrimaryCtxRetain(&mut context, handle))?;
             cu!(cuCtxSetCurrent(context))?;
             if has_pool {
                 // Otherwise each synchronisation hands the pool's free memory back to the driver.

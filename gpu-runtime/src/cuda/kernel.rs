@@ -10,7 +10,7 @@ use std::sync::{Mutex, OnceLock};
 use cudarc::driver::sys::{self, CUfunction_attribute::*};
 
 use super::driver::cu;
-use super::nvrtc::{self, Compiled};
+use super::nvrtc::Compiled;
 use super::pending::lock;
 use super::{Device, Limits};
 use crate::Error;
@@ -100,8 +100,8 @@ impl Device {
     fn build(&self, source: &Source) -> Result<Kernel, Error> {
         let name = source.name.to_string_lossy();
         let label = source.program.map_or(&*name, |it| it.entry().trim_start_matches("user::"));
-        let compiled =
-            self.compiler.compile(label, &source.text, nvrtc::options(source.fastmath))?;
+        let options = self.compiler.nvrtc.options(source.fastmath);
+        let compiled = self.compiler.compile(label, &source.text, &options)?;
         let reporter = source.program.filter(|it| it.prints() || Program::can_fault(&compiled.ptx));
         // SAFETY: the module is never unloaded.
         let kernel = unsafe { self.function(self.load(&compiled)?, source.name) }?;

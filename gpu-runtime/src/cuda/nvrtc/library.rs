@@ -62,16 +62,6 @@ impl Compiled {
     }
 }
 
-/// The options for generated code. Arithmetic follows IEEE 754 and is never fused, unless `fastmath`.
-pub(crate) fn options(fastmath: bool) -> &'static [&'static str] {
-    match fastmath {
-        true => &["-std=c++17", "--use_fast_math"],
-        false => {
-            &["-std=c++17", "--fmad=false", "--prec-div=true", "--prec-sqrt=true", "--ftz=false"]
-        }
-    }
-}
-
 /// Turn off two optimisations that give wrong values in NVRTC 12 and 13. These options are
 /// undocumented and may last for the rest of the process. An NVRTC that lacks one ignores it.
 #[rustfmt::skip]
@@ -135,6 +125,18 @@ impl Nvrtc {
         }
     }
 
+    /// The options for generated code. Arithmetic follows IEEE 754 and is never fused, unless
+    /// `fastmath`.
+    pub(crate) fn options(&self, fastmath: bool) -> Vec<&'static str> {
+        let arithmetic: &[_] = match fastmath {
+            true => &["--use_fast_math"],
+            false => &["--fmad=false", "--prec-div=true", "--prec-sqrt=true", "--ftz=false"],
+        };
+        // This leaves out declarations of textures and of the CUDA runtime, which are slow to read.
+        let minimal = (self.version >= Version { major: 12, minor: 4 }).then_some(&"--minimal");
+        ["-std=c++17"].iter().chain(arithmetic).chain(minimal).copied().collect()
+    }
+
     /// Compiles `source` for an architecture such as `sm_90`, as generated code is.
     pub fn compile(
         &self,
@@ -142,7 +144,7 @@ impl Nvrtc {
         architecture: &str,
         fastmath: bool,
     ) -> Result<Compiled, Error> {
-        self.compile_with(source, architecture, options(fastmath))
+        self.compile_with(source, architecture, &self.options(fastmath))
     }
 
     pub(super) fn compile_with(

@@ -5,8 +5,8 @@ mod library;
 pub(super) mod search;
 
 use std::ffi::c_int;
+use std::thread;
 
-pub(crate) use library::options;
 pub use library::{Compiled, Nvrtc};
 
 use super::driver::Version;
@@ -32,6 +32,20 @@ impl Compiler {
             ))
         })?;
         Ok(Self { nvrtc, architecture })
+    }
+
+    /// Compiles a trifle while another thread runs `meanwhile`. A thread's first compile, and more so a
+    /// process's, is slower than the rest, since it pages in NVRTC and its memory.
+    pub(crate) fn warm_up<R: Send>(&self, meanwhile: impl Fn() -> R + Sync) -> R {
+        const TRIFLE: &str = "__global__ void k(float* x) { *x = fmaf(x[0], x[1], 1) / x[2]; }";
+        thread::scope(|scope| {
+            let Ok(other) = thread::Builder::new().spawn_scoped(scope, &meanwhile) else {
+                return meanwhile();
+            };
+            // If this fails, so will a compile that someone waits for.
+            let _ = self.nvrtc.compile(TRIFLE, &self.architecture, false);
+            other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
     }
 
     /// Compiles for the GPU, or takes the result from the disk cache. `label` is for the log.
