@@ -82,6 +82,12 @@ impl<'s> Placement<'s> {
         Ok(target)
     }
 
+    /// What [`choose`](Self::choose) gives for host arrays, if that needs no stream and no GPU.
+    pub(crate) fn on_host(self, attribute: Option<&str>) -> Option<Target> {
+        let target = self.target.or_else(|| Target::ambient(attribute).ok())?;
+        (self.stream.is_none() && target.gpu_number().is_none()).then_some(target)
+    }
+
     /// The back end of a target that [`choose`](Self::choose) allows.
     pub(crate) fn backend(self, target: Target) -> Result<Backend<'s>, Error> {
         match self.stream.and_then(Stream::queue) {

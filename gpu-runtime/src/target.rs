@@ -140,11 +140,11 @@ impl FromStr for Target {
 
     /// Reads `cpu`, `parallel`, `gpu`, `auto` or a numbered GPU such as `gpu:1`, in any case.
     fn from_str(text: &str) -> Result<Self, Error> {
-        let name = text.trim().to_ascii_lowercase();
+        let name = text.trim();
         [Self::Cpu, Self::Parallel, Self::Gpu, Self::Auto]
             .into_iter()
-            .find(|target| target.name() == name)
-            .or_else(|| name.strip_prefix("gpu:")?.parse().ok().map(Self::gpu))
+            .find(|target| target.name().eq_ignore_ascii_case(name))
+            .or_else(|| name.to_ascii_lowercase().strip_prefix("gpu:")?.parse().ok().map(Self::gpu))
             .ok_or_else(|| Error::UnknownTarget { value: text.to_owned(), variable: None })
     }
 }

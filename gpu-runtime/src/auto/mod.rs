@@ -80,6 +80,15 @@ fn outlook(program: Option<&'static Program>, operations: u128, bytes: u128) -> 
     Outlook { operations: operations as f64, bytes: bytes as f64, threads, gpu }
 }
 
+/// Whether a call is best left to its own thread, whatever the machine.
+pub(crate) fn is_small(program: &Program, operations: u128) -> bool {
+    operations == 0 || (operations < SMALL && !program.has_loops())
+}
+
+pub(crate) fn log_choice(function: &str, target: Target) {
+    log::trace!("{function} runs on {target}");
+}
+
 /// A target for a call that is not timed.
 pub(crate) fn guess(function: &'static str, operations: u128, host_bytes: u128) -> Target {
     let pays = || {
@@ -88,7 +97,7 @@ pub(crate) fn guess(function: &'static str, operations: u128, host_bytes: u128) 
     };
     let on_gpu = operations >= SMALL && pays() && Target::Gpu.is_available();
     let target = if on_gpu { Target::Gpu } else { Target::Parallel };
-    log::trace!("{function} runs on {target}");
+    log_choice(function, target);
     target
 }
 
@@ -99,10 +108,10 @@ pub(crate) fn run(
 ) -> Result<(), Error> {
     let Profile { function, program, kind, operations, .. } = *profile;
     let mut call_on = |target| {
-        log::trace!("{function} runs on {target}");
+        log_choice(function, target);
         call(Backend::of(target)?)
     };
-    if operations == 0 || (operations < SMALL && !program.has_loops()) {
+    if is_small(program, operations) {
         return call_on(Target::Cpu);
     }
     let history = history(Key { program: program.id(), kind, magnitude: operations.ilog2() });
@@ -127,6 +136,7 @@ pub(crate) fn run(
         let elapsed = start.elapsed();
         match outcome {
             Ok(()) => {
+                log::trace!("{function} took {elapsed:.1?}");
                 let (leader, untimed) =
                     history.race().finish(candidate, elapsed.as_secs_f64(), &outlook);
                 history.untimed.store(untimed, Relaxed);

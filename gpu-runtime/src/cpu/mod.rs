@@ -10,7 +10,7 @@ mod lanes;
 pub(crate) mod pieces;
 mod reduce;
 mod scan;
-mod short;
+pub(crate) mod short;
 mod strided;
 mod tiling;
 mod worker;

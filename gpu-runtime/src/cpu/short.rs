@@ -2,11 +2,10 @@
 
 use std::mem::MaybeUninit;
 
-use smallvec::SmallVec;
-
 use super::strided;
 use crate::Fault;
 use crate::job::{Body, Job, Place, Raw};
+use crate::plan::Extent;
 
 /// Room for the scalars, each repeated once for every element.
 #[repr(align(64))]
@@ -14,11 +13,22 @@ struct Scratch {
     _bytes: [u8; 8 << 10],
 }
 
+/// Enough for any function's arguments and results.
+const MOST_OPERANDS: usize = 32;
+
+/// Whether the operand has just this shape, and is in C order.
+#[inline]
 fn is_contiguous(operand: &Raw, shape: &[usize]) -> bool {
+    let (lengths, strides) = match (&operand.extent, shape) {
+        (Extent::Line(len), _) => return shape == [*len],
+        (Extent::Axes([len], [stride]), [wanted]) => {
+            return len == wanted && (*stride == 1 || *len == 1);
+        }
+        (Extent::Axes(lengths, strides), _) => (*lengths, *strides),
+    };
     let mut step = 1;
-    let own = operand.shape().iter().zip(operand.extent.strides());
-    operand.shape().len() == shape.len()
-        && own.zip(shape).rev().all(|((&len, &stride), &wanted)| {
+    lengths.len() == shape.len()
+        && lengths.iter().zip(strides).zip(shape).rev().all(|((&len, &stride), &wanted)| {
             let fits = len == wanted && (len == 1 || stride == step);
             step *= len as isize;
             fits
@@ -29,16 +39,17 @@ fn is_contiguous(operand: &Raw, shape: &[usize]) -> bool {
 ///
 /// # Safety
 ///
-/// The job is valid, has `len` elements, and none of its operands is on a GPU.
-pub(super) unsafe fn run(job: &Job, len: usize) -> Option<Result<(), Fault>> {
+/// The job is valid, except perhaps in its operands' shapes, and has `len` elements.
+pub(crate) unsafe fn run(job: &Job, len: usize) -> Option<Result<(), Fault>> {
     let Body::Function { inner_loop, .. } = job.body else { return None };
     let mut scratch = MaybeUninit::<Scratch>::uninit();
     if job.in_place || len > size_of::<Scratch>() {
         return None;
     }
-    let (mut pointers, mut used) = (SmallVec::<[*mut u8; 12]>::new(), 0);
-    for operand in job.operands() {
-        pointers.push(match operand.place {
+    let (mut room, mut used) = ([std::ptr::null_mut(); MOST_OPERANDS], 0);
+    let pointers = room.get_mut(..job.inputs.len() + job.outputs.len())?;
+    for (pointer, operand) in pointers.iter_mut().zip(job.operands()) {
+        *pointer = match operand.place {
             Place::Host(first) if is_contiguous(operand, job.shape) => first,
             Place::Scalar(value) if operand.element.align() <= align_of::<Scratch>() => {
                 let (size, start) = (operand.element.size(), used);
@@ -52,11 +63,11 @@ pub(super) unsafe fn run(job: &Job, len: usize) -> Option<Result<(), Fault>> {
                 first
             }
             _ => return None,
-        });
+        };
     }
     // SAFETY: each pointer leads to `len` elements, in row-major order.
     Some(
-        unsafe { inner_loop(&pointers, 0..len) }
+        unsafe { inner_loop(pointers, 0..len) }
             .map_err(|(element, fault)| fault.at_element(element)),
     )
 }

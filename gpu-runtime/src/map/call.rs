@@ -9,7 +9,7 @@ use crate::job::{Body, Job, Place, Raw};
 use crate::placement::{Backend, Placement};
 use crate::plan::Extent;
 use crate::plan::shape::{self, Shape};
-use crate::{Error, Target, auto, cpu, cuda};
+use crate::{Error, Fault, Target, auto, cpu, cuda};
 
 pub(crate) type Buffers = SmallVec<[Buffer; 2]>;
 
@@ -72,8 +72,13 @@ impl Call<'_> {
         outputs: &[Raw],
         in_place: bool,
     ) -> Result<(), Error> {
-        let results = self.broadcast(inputs)?;
         let shape = outputs[0].shape();
+        let job = Job { body: self.body, shape, inputs, outputs, in_place, fresh: false };
+        // SAFETY: the contract is the same.
+        if let Some(outcome) = unsafe { self.at_once(&job) } {
+            return Ok(outcome?);
+        }
+        let results = self.broadcast(inputs)?;
         if !shape::broadcasts_to(&results, shape) {
             if in_place {
                 let (found, needed) = (shape.to_vec(), results.to_vec());
@@ -86,9 +91,29 @@ impl Call<'_> {
         }
         shape::checked_len(shape)?;
         let target = self.choose(inputs, outputs)?;
-        let job = Job { body: self.body, shape, inputs, outputs, in_place, fresh: false };
         // SAFETY: the shapes were checked above, and the caller vouches for the rest.
         unsafe { self.run(&job, target) }
+    }
+
+    /// Runs a job so short that every host target would keep it on this thread, and the usual checks
+    /// would take most of its time. Returns `None`, having done nothing, for any other.
+    ///
+    /// # Safety
+    ///
+    /// As for [`write`](Self::write).
+    unsafe fn at_once(&self, job: &Job) -> Option<Result<(), Fault>> {
+        let Body::Function { program, .. } = job.body else { return None };
+        let len = job.shape.iter().product();
+        if !auto::is_small(program, job.body.cost() as u128 * len as u128) || job.is_empty() {
+            return None;
+        }
+        let target = self.placement.on_host(self.attribute)?;
+        // SAFETY: the contract is the same.
+        let outcome = unsafe { cpu::short::run(job, len) }?;
+        if target == Target::Auto {
+            auto::log_choice(self.name, Target::Cpu);
+        }
+        Some(outcome)
     }
 
     /// Like [`write`](Self::write), for a copy that does not stretch.
