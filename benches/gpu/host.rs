@@ -122,13 +122,12 @@ fn against_fixed_targets<T: Clone + Default + PartialEq>(
     fixed.retain(|target| target.is_available());
     let mut worst = 0.0;
     for len in (1..=LARGEST.ilog10()).map(|power| 10_usize.pow(power)) {
-        let mut outputs = vec![vec![T::default(); len]; 2];
+        let [mut output, mut of_auto] = [(); 2].map(|()| vec![T::default(); len]);
         let targets = [&fixed[..], &[Target::Auto]].concat();
-        let mut times = warm_times(&targets, |target| {
-            call(target, &mut outputs[usize::from(target == Target::Auto)])
-        })?;
+        let mut times = warm_times(&targets, |target| call(target, &mut output))?;
         let auto = times.pop().expect("the last is Auto's");
-        assert!(outputs[0] == outputs[1]);
+        call(fixed[0], &mut output).and_then(|()| call(Target::Auto, &mut of_auto))?;
+        assert!(output == of_auto);
 
         let best = times.iter().copied().fold(f64::INFINITY, f64::min);
         let listed = fixed.iter().zip(&times).map(|(target, time)| format!("{target} {time:.6}, "));
@@ -145,7 +144,8 @@ fn against_fixed_targets<T: Clone + Default + PartialEq>(
 }
 
 /// The median of a call on each target in milliseconds, after ten. Short calls are timed many at
-/// once. The targets take turns, since a shared machine's speed drifts.
+/// once. The targets take turns, since a shared machine's speed drifts. A turn starts with untimed
+/// calls, so that no target finds the caches and the threads as the one before it left them.
 fn warm_times(
     targets: &[Target],
     mut call: impl FnMut(Target) -> Result<(), Error>,
@@ -153,7 +153,9 @@ fn warm_times(
     const TURNS: usize = 15;
     let mut batch = |target, calls: u32| {
         let start = Instant::now();
-        (0..calls).try_for_each(|_| black_box(call(target))).map(|()| start.elapsed() / calls)
+        (0..calls)
+            .try_for_each(|_| black_box(call(target)))
+            .map(|()| start.elapsed() / calls.max(1))
     };
     let mut timers = Vec::new();
     for &target in targets {
@@ -166,7 +168,8 @@ fn warm_times(
         timers.push((target, (2_000_000 / each).max(1) as u32, turns, Vec::new()));
     }
     for turn in 0..TURNS {
-        for (target, calls, _, times) in timers.iter_mut().filter(|it| turn < it.2) {
+        for (target, calls, turns, times) in timers.iter_mut().filter(|it| turn < it.2) {
+            batch(*target, if *turns > 1 { 2 } else { 0 })?;
             times.push(batch(*target, *calls)?);
         }
     }
