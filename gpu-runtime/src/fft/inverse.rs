@@ -56,10 +56,12 @@ pub(super) unsafe fn prepare_spectra<T: Real>(
         if let Backend::Host(_) = backend {
             return scale::<T>(backend, lengths, from, to);
         }
-        let copy = Dense::new(backend, from.element, &shape)?;
-        packing::copy(backend, edges, copy.raw())?;
+        // Scaling in place changes the edges, and those on the host are best sent only once.
+        let is_copied = from.starts_with(&to) || from.pending().is_none();
+        let copy = is_copied.then(|| Dense::new(backend, from.element, &shape)).transpose()?;
+        copy.as_ref().map_or(Ok(()), |copy| packing::copy(backend, edges, copy.raw()))?;
         scale::<T>(backend, lengths, from, to)?;
-        make_hermitian::<T>(backend, lengths, copy.raw(), written)
+        make_hermitian::<T>(backend, lengths, copy.as_ref().map_or(edges, Dense::raw), written)
     }
 }
 
