@@ -8,11 +8,13 @@ mod support;
 mod faults;
 mod loops;
 mod maths;
+mod threads;
 
 fn main() -> std::process::ExitCode {
     let mut suite = support::Suite::default();
     faults::register(&mut suite);
     loops::register(&mut suite);
     maths::register(&mut suite);
+    threads::register(&mut suite);
     suite.run()
 }

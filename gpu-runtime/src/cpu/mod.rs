@@ -12,6 +12,7 @@ mod reduce;
 mod scan;
 pub(crate) mod short;
 mod strided;
+mod threads;
 mod tiling;
 mod worker;
 
@@ -26,6 +27,7 @@ pub(crate) use scan::scan;
 use crate::Error;
 use crate::job::Job;
 use crate::plan::Positions;
+use threads::Sharing;
 use tiling::Tiling;
 use worker::{LowestFault, Worker};
 
@@ -50,29 +52,37 @@ pub(crate) unsafe fn run(job: &Job, threads: Threads) -> Result<(), Error> {
         return Ok(());
     }
     let len: usize = job.shape.iter().product();
-    let worth = len.saturating_mul(job.body.cost()) / WORK_PER_THREAD;
-    let threads = match threads {
-        Threads::Pool if worth > 1 => worth.min(rayon::current_num_threads()),
-        _ => 1,
+    let sharing = Sharing::of(job, len, threads);
+    let min_tiles = match sharing {
+        // SAFETY: the contract is the same.
+        Sharing::Alone if let Some(outcome) = unsafe { short::run(job, len) } => {
+            return Ok(outcome?);
+        }
+        Sharing::Alone => 1,
+        Sharing::Among(threads) => threads * SHARES_PER_THREAD,
+        Sharing::Timed { tiles } => tiles,
     };
-    // SAFETY: the contract is the same.
-    if let Some(outcome) = (threads == 1).then(|| unsafe { short::run(job, len) }).flatten() {
-        return Ok(outcome?);
-    }
-    let plan = job.plan(Positions::Exact);
-    let shares = if threads == 1 { 1 } else { threads * SHARES_PER_THREAD };
-    let tiling = Tiling::new(job, plan, shares);
+    let tiling = Tiling::new(job, job.plan(Positions::Exact), min_tiles);
     let lowest = LowestFault::new();
     let mut own = Worker::new(job, &tiling, &lowest)?;
+    let (done, threads) = match sharing {
+        Sharing::Alone => (0, 1),
+        Sharing::Among(threads) => (0, threads),
+        Sharing::Timed { .. } => {
+            // SAFETY: the job is valid, and this is its only worker so far.
+            threads::start_alone(tiling.count(), |tiles| unsafe { own.run(tiles) })
+        }
+    };
 
     if threads == 1 {
         // SAFETY: the job is valid, and this is its only worker.
-        unsafe { own.run(0..tiling.count()) };
+        unsafe { own.run(done..tiling.count()) };
         drop(own);
     } else {
         let others = (1..threads).map(|_| Worker::new(job, &tiling, &lowest));
         let others = others.collect::<Result<Vec<_>, _>>()?;
-        let (next, share) = (AtomicUsize::new(0), tiling.count().div_ceil(shares));
+        let (next, share) =
+            (AtomicUsize::new(done), tiling.count().div_ceil(threads * SHARES_PER_THREAD));
         let work = &|mut worker: Worker| {
             while let start = next.fetch_add(share, Relaxed)
                 && start < tiling.count()

@@ -14,6 +14,8 @@ pub(super) struct Tiling {
     pub(super) plan: Plan,
     pub(super) rows: usize,
     pub(super) columns: usize,
+    /// How many neighbours can be taken as one tile. Only a plan of one axis has more than one.
+    pub(super) merged: usize,
     tiles_down: usize,
     tiles_across: usize,
     count: usize,
@@ -46,19 +48,23 @@ impl Tiling {
         let rows = height.min(area / columns);
         let (tiles_down, tiles_across) = (height.div_ceil(rows), width.div_ceil(columns));
         let count = plan.len() / (height * width) * tiles_down * tiles_across;
-        Self { plan, rows, columns, tiles_down, tiles_across, count }
+        let fitting = TILE_BYTES / bytes / columns;
+        let merged = if plan.rank() == 1 { fitting.clamp(1, count) } else { 1 };
+        Self { plan, rows, columns, merged, tiles_down, tiles_across, count }
     }
 
     pub(super) fn count(&self) -> usize {
         self.count
     }
 
-    pub(super) fn tile(&self, number: usize) -> Tile {
+    /// The tile of this number, with as many after it as make `count`, which is at most `merged`.
+    pub(super) fn tile(&self, number: usize, count: usize) -> Tile {
         let (height, width) = face(&self.plan);
         let (band, column) =
             (number / self.tiles_across, number % self.tiles_across * self.columns);
         let (layer, row) = (band / self.tiles_down, band % self.tiles_down * self.rows);
-        let (rows, columns) = (self.rows.min(height - row), self.columns.min(width - column));
+        let rows = self.rows.min(height - row);
+        let columns = (self.columns * count).min(width - column);
         Tile { layer, row, column, rows, columns }
     }
 

@@ -83,7 +83,7 @@ impl<'a> Worker<'a> {
         };
         let routes: SmallVec<_> = job.operands().enumerate().map(route).collect();
 
-        let area = tiling.rows * tiling.columns;
+        let area = tiling.rows * tiling.columns * tiling.merged;
         let align = job.operands().fold(16, |align, it| it.element.align().max(align));
         let unit = Layout::from_size_align(align, align).expect("an alignment is a valid size");
         let units = |(operand, &route): (&Raw, &Route)| match route {
@@ -104,7 +104,8 @@ impl<'a> Worker<'a> {
     ///
     /// The job is valid and on the host, and no other worker is given these tiles.
     pub(super) unsafe fn run(&mut self, tiles: Range<usize>) {
-        let area = self.tiling.rows * self.tiling.columns;
+        let merged = self.tiling.merged;
+        let area = self.tiling.rows * self.tiling.columns * merged.min(tiles.len());
         for (index, operand) in self.job.inputs.iter().enumerate() {
             if self.routes[index] == Route::Constant {
                 let (from, to) = ((address(operand, 0).cast_const(), 0), (self.pointers[index], 1));
@@ -112,8 +113,8 @@ impl<'a> Worker<'a> {
                 unsafe { strided::copy(operand.element.size(), from, to, area) };
             }
         }
-        for number in tiles {
-            let tile = self.tiling.tile(number);
+        for number in tiles.clone().step_by(merged) {
+            let tile = self.tiling.tile(number, merged.min(tiles.end - number));
             let first = self.tiling.origin(&tile, self.tiling.plan.position()) as usize;
             if !self.lowest.precedes(first) {
                 // SAFETY: the tile is this worker's, and `evaluate` follows `gather`.
