@@ -183,12 +183,16 @@ impl<In: DeviceType + Debug, Out: DeviceType + Debug> Subject<In, Out> {
                 }
             }
         }
-        let inputs: Vec<_> = good.iter().map(|(input, _)| *input).collect();
-        for ((input, wanted), found) in good.iter().zip((self.map)(target, &inputs)?) {
-            assert!(
-                values::close(wanted, &found, 0.0),
-                "{input:?} gives {found:?}, not {wanted:?}"
-            );
+        // A GPU has another kernel for a large job.
+        for len in [good.len()].into_iter().chain((target == Target::Gpu).then_some(20_001)) {
+            let cases = || good.iter().cycle().take(len);
+            let inputs: Vec<_> = cases().map(|(input, _)| *input).collect();
+            for ((input, wanted), found) in cases().zip((self.map)(target, &inputs)?) {
+                assert!(
+                    values::close(wanted, &found, 0.0),
+                    "{input:?} gives {found:?}, not {wanted:?}"
+                );
+            }
         }
         Ok(())
     }

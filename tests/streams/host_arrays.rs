@@ -7,7 +7,7 @@ use gpu_runtime::ndarray::{Array1, Array2, ShapeBuilder};
 use gpu_runtime::prelude::*;
 use gpu_runtime::setup::GpuDevice;
 
-use crate::functions::{add, divide, fault_of};
+use crate::functions::{add, divide, fault_of, show_log};
 use crate::heap;
 use crate::support::{Outcome, Suite, assert_mentions, cases, child};
 
@@ -17,15 +17,30 @@ const SHAPE: (usize, usize) = (1201, 1003);
 pub fn register(suite: &mut Suite) {
     cases!(suite.gpu:
         every_layout, the_lowest_fault_wins, large_copies, one_thread_is_enough,
-        the_variable_sets_the_limit,
+        the_variable_sets_the_limit, a_short_last_chunk_needs_no_kernel_of_its_own,
     );
     cases!(suite.whole_gpu: arrays_larger_than_the_limit);
     cases!(suite.each_target: a_call_needs_little_beside_its_output);
-    cases!(suite.child: print_the_limit, measure_calls);
+    cases!(suite.child: print_the_limit, measure_calls, powers_of_two);
 }
 
 fn matrix(fortran: bool) -> Array2<u32> {
     Array2::from_shape_fn(SHAPE.set_f(fortran), |(row, column)| (row * 2000 + column + 1) as u32)
+}
+
+/// A chunk is a little under a power of two, so these leave a few elements over.
+fn powers_of_two() -> Outcome {
+    show_log();
+    for power in 18..=24 {
+        assert_eq!(add::on(GPU).map(0..1 << power, 1)?.last(), Some(&(1 << power)));
+    }
+    Ok(())
+}
+
+fn a_short_last_chunk_needs_no_kernel_of_its_own() -> Outcome {
+    let (log, _) = child("host_arrays::powers_of_two", &[("GPU_RUNTIME_CACHE", "off")]);
+    assert_eq!(log.matches("compiled add").count(), 1, "{log}");
+    Ok(())
 }
 
 fn every_layout() -> Outcome {

@@ -32,7 +32,8 @@ pub(crate) unsafe fn run(queue: &Queue, job: &Job) -> Result<(), Error> {
             let outputs = if job.in_place { &operands[..1] } else { &operands[inputs..] };
             // A copy of a fresh output is dropped after a fault, so it need not be zeroed.
             let (fresh, inputs) = (job.fresh && !to_host, &operands[..inputs]);
-            map::launch(work, &Job { shape: chunk, inputs, outputs, fresh, ..*job })
+            let part = Job { shape: chunk, inputs, outputs, fresh, ..*job };
+            map::launch(work, &part, job.shape.iter().product())
         })
     }
 }

@@ -39,16 +39,17 @@ fn kernel(device: &Device, job: &Job, variant: &Variant) -> Result<&'static Kern
     })
 }
 
-/// Queues the job's kernel.
+/// Queues the job's kernel. The job is all or part of a call on `whole` elements, whose parts share a
+/// kernel however short the last is.
 ///
 /// # Safety
 ///
 /// The job is valid and not empty, and its arrays are operands or temporaries of `work`.
-pub(crate) unsafe fn launch(work: &mut Work, job: &Job) -> Result<(), Error> {
+pub(crate) unsafe fn launch(work: &mut Work, job: &Job, whole: usize) -> Result<(), Error> {
     let device = work.device();
     let prepare = |positions| {
         let mut plan = job.plan(positions);
-        let variant = Variant::choose(job, &mut plan, positions == Positions::Exact);
+        let variant = Variant::choose(job, &mut plan, whole, positions == Positions::Exact);
         kernel(device, job, &variant).map(|kernel| (plan, variant, kernel))
     };
     let mut prepared = prepare(Positions::IfRowMajor)?;

@@ -62,7 +62,8 @@ pub(crate) fn sources(
         let operands: Vec<_> = arguments.iter().chain(results).enumerate().map(operand).collect();
         let (inputs, outputs) = operands.split_at(arguments.len());
         let job = Job { body, shape: sample.shape, inputs, outputs, in_place: false, fresh: false };
-        let variant = Variant::choose(&job, &mut job.plan(Positions::IfRowMajor), false);
+        let mut plan = job.plan(Positions::IfRowMajor);
+        let variant = Variant::choose(&job, &mut plan, sample.shape.iter().product(), false);
         (sample.name, writer::source(&job, &variant, kernel))
     })
 }

@@ -54,12 +54,13 @@ pub(super) struct Variant {
 
 impl Variant {
     /// May reorder the plan's outer axes. If `along_one_axis`, each thread's elements are, so they
-    /// ascend in row-major position whatever the plan's order.
-    pub(super) fn choose(job: &Job, plan: &mut Plan, along_one_axis: bool) -> Self {
+    /// ascend in row-major position whatever the plan's order. The job is all or part of a call on
+    /// `whole` elements.
+    pub(super) fn choose(job: &Job, plan: &mut Plan, whole: usize, along_one_axis: bool) -> Self {
         let most = batch_limit(job.body);
         let walk = match tile(job, plan, most) {
             Some(side) => Walk::Tiles { side },
-            None if plan.len() <= SMALL => Walk::Singly,
+            None if whole <= SMALL => Walk::Singly,
             None => runs(job, plan, most, along_one_axis),
         };
         let access = |(index, operand): (usize, &Raw)| match (operand.place, walk) {
