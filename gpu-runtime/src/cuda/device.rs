@@ -33,6 +33,20 @@ fn devices() -> Result<&'static Devices, Error> {
     devices.as_ref().map_err(Error::clone)
 }
 
+/// Retains a device's primary context. Making it takes far longer than a compile, and so hides one.
+fn primary_context(device: sys::CUdevice, compiler: &Compiler) -> Result<sys::CUcontext, Error> {
+    let (mut flags, mut is_active) = (0, 0);
+    // SAFETY: here and below, the driver has started and each pointer is to a live local.
+    unsafe { cu!(cuDevicePrimaryCtxGetState(device, &mut flags, &mut is_active)) }?;
+    let retain = || {
+        let mut context = null_mut();
+        // SAFETY: as above. `AtomicPtr` lets the handle cross threads.
+        unsafe { cu!(cuDevicePrimaryCtxRetain(&mut context, device)) }
+            .map(|()| AtomicPtr::new(context))
+    };
+    Ok(if is_active == 0 { compiler.warm_up(retain) } else { retain() }?.into_inner())
+}
+
 /// A GPU. It stays open until the process ends.
 pub(crate) struct Device {
     pub(crate) number: usize,
@@ -100,18 +114,13 @@ impl Device {
         let limits = Limits::ask(attribute)?;
         let has_pool = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0;
 
-        // Making a context takes far longer than a compile. `AtomicPtr` lets it cross threads.
-        let context = compiler.warm_up(|| {
-            let mut context = null_mut();
-            // SAFETY: as above.
-            unsafe { cu!(cuDevicePrimaryCtxRetain(&mut context, handle)) }
-                .map(|()| AtomicPtr::new(context))
-        });
-        let (context, mut pool, mut total_bytes) = (context?.into_inner(), null_mut(), 0);
+        let (mut pool, mut total_bytes) = (null_mut(), 0);
+        // SAFETY: as above.
+        unsafe { cu!(cuDeviceTotalMem_v2(&mut total_bytes, handle)) }?;
+        let context = primary_context(handle, &compiler)?;
         let mut name = [0_u8; 256];
         // SAFETY: as above; the release threshold is a `u64`.
         unsafe {
-            cu!(cuDeviceTotalMem_v2(&mut total_bytes, handle))?;
             cu!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as c_int, handle))?;
             cu!(cuCtxSetCurrent(context))?;
             if has_pool {
