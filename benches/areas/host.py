@@ -1,4 +1,4 @@
-"""The workloads of gpu/host.rs."""
+"""The workloads of gpu/host.rs and gpu/targets.rs."""
 
 import itertools
 import os
@@ -57,11 +57,11 @@ def sum_host() -> Workload:
     return Workload(np.asarray(x.sum(dtype="float64")), None, peers, atol=1.0)
 
 
-def first_call() -> Workload:
+def first_call(length: int) -> Workload:
     """Each call compiles a kernel that no cache has seen."""
     import cupy as cp
 
-    x = uniform(1000)
+    x = uniform(length)
     out = cp.empty_like(x)
     names = (f"sinc_{os.urandom(8).hex()}" for _ in itertools.count())
 
@@ -85,7 +85,11 @@ ROWS = {
     "sinc_host": Row("`sinc` f32, 2^26, host in, fresh host out", partial(sinc_host, False), 5.0),
     "sinc_host_into": Row("the same into a reused output", partial(sinc_host, True), 5.0),
     "sum_host": Row("sum of f32, 2^26, host in", sum_host, 1.0),
-    "first_call": Row("first call of `sinc`", first_call, 2.0),
+    "first_call": Row("first call of `sinc` on 1,000", partial(first_call, 1000), 2.0),
     "first_call_cached": Row("the same from the disk cache", None, 5.0, at_most=True),
+    "first_call_large": Row("first call of `sinc` on 2^24", partial(first_call, 1 << 24), 2.0),
     **{f"auto_{name}": auto(name) for name in ("axpy", "sinc", "mandel")},
+    "parallel_small": Row(
+        "`Parallel`, 10 to 10^6: worst ratio to `Cpu`", None, 1.3, at_most=True, gpu=False
+    ),
 }

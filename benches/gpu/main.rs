@@ -12,6 +12,7 @@ mod kernels;
 #[cfg(all(feature = "fft", feature = "linalg"))]
 mod libraries;
 mod support;
+mod targets;
 
 #[rustfmt::skip]
 const AREAS: &[&[support::Workload]] = &[
@@ -19,6 +20,7 @@ const AREAS: &[&[support::Workload]] = &[
     elementwise::WORKLOADS,
     gufunc::WORKLOADS,
     host::WORKLOADS,
+    targets::WORKLOADS,
     compute::WORKLOADS,
     #[cfg(all(feature = "fft", feature = "linalg"))]
     libraries::WORKLOADS,
