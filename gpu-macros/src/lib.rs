@@ -81,7 +81,8 @@ pub fn derive_device_type(item: TokenStream) -> TokenStream {
     derive::expand(item.into()).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
-/// `#[device]` for the maths library, whose functions cannot fault and so need no twin to run.
+/// `#[device]` for the maths library, whose functions cannot fault and so need no twin to run. They
+/// keep to the rules of `tree::Function::plain`.
 #[doc(hidden)]
 #[proc_macro_attribute]
 pub fn library(_: TokenStream, item: TokenStream) -> TokenStream {

@@ -110,7 +110,7 @@ impl Call<'_> {
         let target = self.placement.on_host(self.attribute)?;
         // SAFETY: the contract is the same.
         let outcome = unsafe { cpu::short::run(job, len) }?;
-        if target == Target::Auto {
+        if target == Target::Auto && job.operands().all(|it| it.home.is_none()) {
             auto::log_choice(self.name, Target::Cpu);
         }
         Some(outcome)
