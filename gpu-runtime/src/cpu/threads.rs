@@ -14,6 +14,8 @@ use crate::lang::columns::LANES;
 const TIME_PER_THREAD: Duration = Duration::from_micros(15);
 /// Fewer threads would not win back the time that it takes to wake them and wait for them.
 const FEWEST: usize = 4;
+/// A shorter time is mostly that of starting.
+const TELLING: Duration = Duration::from_micros(3);
 
 /// How a job is shared out.
 #[derive(Clone, Copy)]
@@ -56,7 +58,7 @@ pub(super) fn start_alone(tiles: usize, mut run: impl FnMut(Range<usize>)) -> (u
     let (start, mut done, mut threads) = (Instant::now(), 0, 1);
     while done < tiles && threads == 1 {
         // A look at the clock costs as much as a cheap tile, but later tiles may not be cheap.
-        let end = if done == 0 { 1 } else { tiles.min(done + tiles.div_ceil(4)) };
+        let end = tiles.min(done + (4 * done).clamp(1, tiles.div_ceil(4)));
         run(done..end);
         done = end;
         threads = worth(start.elapsed(), done, tiles - done);
@@ -67,7 +69,7 @@ pub(super) fn start_alone(tiles: usize, mut run: impl FnMut(Range<usize>)) -> (u
 /// How many threads the tiles that are `left` are worth, if those that are `done` took this `time`.
 fn worth(time: Duration, done: usize, left: usize) -> usize {
     let threads = (time.div_duration_f64(TIME_PER_THREAD) * left as f64 / done as f64) as usize;
-    if threads < FEWEST { 1 } else { threads.min(left).max(1) }
+    if threads < FEWEST || time < TELLING { 1 } else { threads.min(left).max(1) }
 }
 
 #[cfg(test)]
@@ -77,7 +79,8 @@ mod tests {
     #[test]
     fn only_a_long_rest_gets_threads() {
         let micros = Duration::from_micros;
-        assert_eq!(worth(micros(1), 1, 31), 1);
+        assert_eq!(worth(micros(1), 1, 255), 1);
+        assert_eq!(worth(micros(5), 4, 28), 1);
         assert_eq!(worth(micros(5), 1, 31), 10);
         assert_eq!(worth(micros(100), 30, 2), 1);
         assert_eq!(worth(micros(1_000_000), 1, 3), 3);
