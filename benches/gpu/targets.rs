@@ -119,7 +119,7 @@ fn warm_times(
     targets: &[Target],
     mut call: impl FnMut(Target) -> Result<(), Error>,
 ) -> Result<Vec<f64>, Error> {
-    const TURNS: usize = 15;
+    const TURNS: usize = 61;
     let mut batch = |target, calls: u32| {
         let start = Instant::now();
         (0..calls)
@@ -133,11 +133,17 @@ fn warm_times(
             batch(target, 1)?;
         }
         let each = batch(target, 1)?.as_nanos().max(1);
-        let turns = if each > 50_000_000 { 1 } else { TURNS };
-        timers.push((target, (2_000_000 / each).max(1) as u32, turns, Vec::new()));
+        let turns = match each {
+            ..500_000 => TURNS,
+            500_000..50_000_000 => TURNS / 4,
+            _ => 1,
+        };
+        timers.push((target, (500_000 / each).max(1) as u32, turns, Vec::new()));
     }
     for turn in 0..TURNS {
-        for (target, calls, turns, times) in timers.iter_mut().filter(|it| turn < it.2) {
+        for (target, calls, turns, times) in
+            timers.iter_mut().filter(|it| turn * it.2 % TURNS < it.2)
+        {
             batch(*target, if *turns > 1 { 2 } else { 0 })?;
             times.push(batch(*target, *calls)?);
         }
