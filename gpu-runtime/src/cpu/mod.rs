@@ -79,8 +79,8 @@ pub(crate) unsafe fn run(job: &Job, threads: Threads) -> Result<(), Error> {
         unsafe { own.run(done..tiling.count()) };
         drop(own);
     } else {
-        let others = (1..threads).map(|_| Worker::new(job, &tiling, &lowest));
-        let others = others.collect::<Result<Vec<_>, _>>()?;
+        // Some results may be written by now, so a lack of scratch only costs threads.
+        let others = (1..threads).map_while(|_| Worker::new(job, &tiling, &lowest).ok());
         let (next, share) =
             (AtomicUsize::new(done), tiling.count().div_ceil(threads * SHARES_PER_THREAD));
         let work = &|mut worker: Worker| {
@@ -92,7 +92,7 @@ pub(crate) unsafe fn run(job: &Job, threads: Threads) -> Result<(), Error> {
             }
         };
         rayon::in_place_scope(|scope| {
-            others.into_iter().for_each(|worker| scope.spawn(move |_| work(worker)));
+            others.for_each(|worker| scope.spawn(move |_| work(worker)));
             work(own);
         });
     }
