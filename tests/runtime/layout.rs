@@ -13,7 +13,7 @@ pub fn shape(random: &mut Random) -> Vec<usize> {
         _ => &[2, 16, 31, 64, 65, 128, 132],
     };
     // A GPU has other kernels for small jobs.
-    let sizes = if random.one_in(4) { 17_000..=70_000 } else { 0..=16_000 };
+    let sizes = if random.one_in(4) { 17_000..=70_000 } else { 0..=20_000 };
     let lengths =
         if *sizes.start() > 0 { &[2, 3, 16, 31, 64, 65, 128, 132, 20_001] } else { lengths };
     loop {
