@@ -69,7 +69,7 @@ pub(super) fn start_alone(tiles: usize, mut run: impl FnMut(Range<usize>)) -> (u
 /// How many threads the tiles that are `left` are worth, if those that are `done` took this `time`.
 fn worth(time: Duration, done: usize, left: usize) -> usize {
     let threads = (time.div_duration_f64(TIME_PER_THREAD) * left as f64 / done as f64) as usize;
-    if threads < FEWEST || time < TELLING { 1 } else { threads.min(left).max(1) }
+    if threads < FEWEST || time < TELLING { 1 } else { threads.min(left) }
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! Spells the commonest operations on numbers without the prelude.
 //!
 //! Every function that a kernel instantiates costs NVRTC about half a millisecond, however soon it is
-//! inlined. Each spelling here means what the prelude's function of that name does.
+//! inlined. Where the prelude has a function of the same name, the two mean the same.
 
 /// The C for the operation `name` on a number of the C type `ty`, where no overflow is checked.
 pub(super) fn spell(ty: &str, name: &str, arguments: &[String]) -> Option<String> {

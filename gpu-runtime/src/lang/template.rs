@@ -109,9 +109,7 @@ impl<'a> Renderer<'a> {
         if let Some(adjust) = to.operand {
             arguments.iter_mut().for_each(|argument| *argument = format!("{adjust}({argument})"));
         }
-        let is_checked = matches!(to.form, Form::Faulting)
-            && !self.definition.library
-            && self.definition.sites[site].checks;
+        let is_checked = matches!(to.form, Form::Faulting) && self.definition.sites[site].checks;
         let number = to.number.as_ref().filter(|_| !is_checked);
         if let Some(text) = number.and_then(|ty| direct::spell(ty, name, &arguments)) {
             return text;

@@ -1,4 +1,5 @@
-// The float methods whose results IEEE 754 fixes. The others come from the maths library.
+// The float methods whose results IEEE 754 fixes. The others come from the maths library,
+// and `direct.rs` spells `sqrt` and `mul_add`.
 
 //@ RS_FLOAT
 template <class T> struct FloatOf {};
@@ -20,14 +21,6 @@ RS_FN f64 abs(f64 x) { return ::fabs(x); }
 RS_FN f32 copysign(f32 x, f32 sign) { return ::copysignf(x, sign); }
 RS_FN f64 copysign(f64 x, f64 sign) { return ::copysign(x, sign); }
 RS_FLOAT T signum(T x) { return x != x ? x : copysign(T(1), x); }
-
-//@ sqrt
-RS_FN f32 sqrt(f32 x) { return ::sqrtf(x); }
-RS_FN f64 sqrt(f64 x) { return ::sqrt(x); }
-
-//@ mul_add
-RS_FN f32 mul_add(f32 a, f32 b, f32 c) { return ::fmaf(a, b, c); }
-RS_FN f64 mul_add(f64 a, f64 b, f64 c) { return ::fma(a, b, c); }
 
 //@ unfused_mul
 RS_FN f32 unfused_mul(f32 a, f32 b) { return __fmul_rn(a, b); }
